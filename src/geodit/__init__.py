@@ -1,0 +1,1 @@
+"""Diffusion language models for aerial and satellite imagery."""

@@ -1,0 +1,1 @@
+"""Masked diffusion on tensors: noising, losses and the sampler."""

@@ -1,0 +1,1 @@
+"""Metrics, the scorer and reports."""

@@ -1,0 +1,1 @@
+"""Ablations, baselines and benchmarks."""

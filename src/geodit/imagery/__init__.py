@@ -1,0 +1,1 @@
+"""Pixels as people store them, made ready for a model."""

@@ -1,0 +1,1 @@
+"""Prompts, and text and boxes to and from a canvas."""
