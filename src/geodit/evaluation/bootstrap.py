@@ -1,0 +1,57 @@
+"""Confidence intervals from resampling images.
+
+A metric is computed once for all samples, as a vector [samples]. Sample 0 is the data as they are.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A figure on the papers' scale (times 100), and its 95% interval where there is one."""
+
+    value: float
+    low: float | None = None
+    high: float | None = None
+
+    @classmethod
+    def from_samples(cls, samples: Floats) -> "Metric":
+        """Summarise a metric [samples] on the scale of 1, which is NaN where a sample doesn't define it."""
+        value, resampled = 100 * float(samples[0]), 100 * samples[1:]
+        if np.isnan(resampled).all():
+            return cls(value)
+        low, high = np.nanpercentile(resampled, [2.5, 97.5]).tolist()
+        return cls(value, low, high)
+
+
+class Bootstrap:
+    """Samples of the images, drawn with replacement. The examples of one image stay together."""
+
+    def __init__(self, images: Sequence[Path], resamples: int, seed: int) -> None:
+        """``images`` holds the image of each example."""
+        names, self._image_of = np.unique([str(image) for image in images], return_inverse=True)
+        count = len(names)
+        drawn = np.random.default_rng(seed).multinomial(count, np.full(count, 1 / count), resamples)
+        self._draws = np.vstack([np.ones(count), drawn])
+
+    def weights(self, examples: ArrayLike) -> Floats:
+        """How often each sample holds each of the examples with these indices: [samples, N]."""
+        return self._draws[:, self._image_of[np.asarray(examples, dtype=int)]]
+
+    def total(self, values: ArrayLike) -> Floats:
+        """Sum values [examples] or [examples, K] in each sample: [samples] or [samples, K]."""
+        by_example = np.asarray(values, dtype=np.float64)
+        by_image = np.zeros((self._draws.shape[1], *by_example.shape[1:]))
+        np.add.at(by_image, self._image_of, by_example)
+        return self._draws @ by_image
+
+    def mean(self, values: ArrayLike) -> Floats:
+        """Average values [examples] in each sample."""
+        return self.total(values) / self.total(np.ones(len(self._image_of)))
