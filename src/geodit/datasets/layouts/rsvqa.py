@@ -1,0 +1,49 @@
+"""RSVQA-LR and RSVQA-HR: for each split, a file of questions and one of answers. Images are named by id."""
+
+import re
+from collections.abc import Iterator
+
+from geodit.datasets.example import Example
+from geodit.datasets.records import by_id
+from geodit.datasets.source import Layout, Source
+
+_AMOUNT = re.compile(r"([0-9]{1,18})(m2)?")
+
+
+def _binned(answer: str, counts_too: bool) -> str:
+    """The range that the official evaluation puts in place of an area or, for RSVQA-LR, a count."""
+    match = _AMOUNT.fullmatch(answer)
+    if not match or not (match[2] or counts_too) or int(match[1]) == 0:
+        return answer
+    unit = match[2] or ""
+    for low, high in ((0, 10), (10, 100), (100, 1000)):
+        if int(match[1]) <= high:
+            return f"between {low}{unit} and {high}{unit}"
+    return f"more than 1000{unit}"
+
+
+def _matches(source: Source) -> bool:
+    # all_questions.json repeats the splits' files.
+    return source.sample.first("questions").has("id", "active") and source.path.name != "all_questions.json"
+
+
+def _read(source: Source) -> Iterator[Example]:
+    questions = [record for record in source.json.records("questions") if record.field("active")]
+    before, _, after = source.path.name.rpartition("questions")
+    answers = by_id(Source(source.path.with_name(f"{before}answers{after}")).json.records("answers"))
+    low_resolution = before.upper().startswith("LR_") or any(
+        record.text("type") == "rural_urban" for record in questions
+    )
+    for record in questions:
+        answer = record.look_up("answers_ids", answers, record.first("answers_ids").value).text("answer")
+        yield Example(
+            source.image(record.text("img_id"), record),
+            "ask",
+            record.text("question"),
+            (_binned(answer, low_resolution),),
+            split=source.split,
+            kind=record.text("type"),
+        )
+
+
+RSVQA = Layout("rsvqa", ("ask",), _matches, _read)

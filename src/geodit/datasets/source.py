@@ -1,0 +1,120 @@
+"""What a layout's reader is given, and what describes a layout."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from geodit.datasets import splits, text_files
+from geodit.datasets.example import Example, Task
+from geodit.datasets.folders import listing
+from geodit.datasets.image_files import ImageFiles
+from geodit.datasets.records import Record
+
+_HEAD_BYTES = 16384
+
+
+@dataclass
+class Source:
+    """An annotation file, or a folder with one annotation file per image.
+
+    Attributes:
+        path: The file or folder.
+        split: The split that its name gives.
+        wanted: The split that was asked for.
+        images: The folder of images, if the user named one.
+        splits_met: Every split that a reader came across, wanted or not.
+    """
+
+    path: Path
+    split: str | None = None
+    wanted: str | None = None
+    images: Path | None = None
+    splits_met: set[str | None] = field(default_factory=set)
+
+    @cached_property
+    def folder(self) -> Path:
+        return self.path if self.path.is_dir() else self.path.parent
+
+    def files(self, suffix: str) -> list[Path]:
+        """The folder's files of one kind, sorted; or the file itself."""
+        if self.path != self.folder:
+            return [self.path]
+        return [self.path / name for name in listing(self.path)[1] if name.lower().endswith(suffix)]
+
+    @cached_property
+    def head(self) -> str:
+        """The start of the file, to recognise it by."""
+        start = text_files.read_bytes(self.path, _HEAD_BYTES)
+        return "\n".join(start.decode("utf-8-sig", errors="replace").strip().splitlines())
+
+    @cached_property
+    def json(self) -> Record:
+        """The file's JSON value."""
+        return Record(str(self.path), text_files.read_json(self.path))
+
+    @cached_property
+    def records(self) -> list[Record]:
+        """The members of a JSON list, or the values of JSON lines."""
+        if self._is_json_lines():
+            lines = text_files.read_json_lines(self.path)
+            return [Record(f"{self.path}: line {number}", value) for number, value in lines]
+        return [self.json] if isinstance(self.json.value, dict) else self.json.records()
+
+    def _is_json_lines(self) -> bool:
+        first, _, rest = self.head.partition("\n")
+        two_objects = first.startswith("{") and first.rstrip().endswith("}") and rest.lstrip().startswith("{")
+        return two_objects or (self.path.suffix.lower() != ".json" and not first.startswith("["))
+
+    @cached_property
+    def sample(self) -> Record:
+        """The first of ``records``, to recognise the file by; an empty record if it isn't JSON."""
+        is_json = self.path.suffix.lower() in (".json", ".jsonl", ".ndjson")
+        return self.records[0] if is_json and self.records else Record(str(self.path), None)
+
+    def lines(self, path: Path) -> list[Record]:
+        """The lines of a text file that aren't blank."""
+        return [Record(f"{path}: line {number}", line) for number, line in text_files.read_lines(path)]
+
+    def table(self, columns: text_files.Columns) -> list[Record]:
+        """The rows of a CSV file, which may also have a column of splits."""
+        rows = text_files.read_table(self.path, columns, {"split": ("split", "set", "subset")})
+        return [Record(f"{self.path}: line {number}", cells) for number, cells in rows]
+
+    def split_of(self, record: Record) -> str | None:
+        """A record's own split, or else the file's."""
+        return splits.canonical(record.optional_text("split")) or self.split
+
+    def wants(self, split: str | None) -> bool:
+        """Whether examples of a split are wanted. Ask first: other splits may lack their images."""
+        self.splits_met.add(split)
+        return self.wanted in (None, split)
+
+    @cached_property
+    def _image_files(self) -> ImageFiles:
+        return ImageFiles(self.folder.absolute(), self.images, self.split)
+
+    def image(self, name: str, record: Record) -> Path:
+        """The file of the image that a record names."""
+        return self._image_files.find(name, record)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """One published way of writing annotations.
+
+    Attributes:
+        name: What users call it. A family of files for different tasks shares one name.
+        tasks: What its examples can be for.
+        matches: Whether a file is in this layout.
+        read: Its examples.
+        per_image: The files' suffix, if there is one file per image and a folder of them is a data set.
+        records_splits: Whether one source can hold several splits, so that ``read`` asks ``Source.wants``.
+    """
+
+    name: str
+    tasks: tuple[Task, ...]
+    matches: Callable[[Source], bool]
+    read: Callable[[Source], Iterator[Example]]
+    per_image: str | None = None
+    records_splits: bool = False
