@@ -1,4 +1,4 @@
-"""Pixels in: files, PIL images and arrays as scenes that give RGB tiles."""
+"""Pixels as people store them, made ready for a model."""
 
 from geodit.imagery.folders import find_images
 from geodit.imagery.opening import ImageInput, open_scene

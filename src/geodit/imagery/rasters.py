@@ -1,0 +1,117 @@
+"""Files that GDAL streams. Importing this module imports rasterio, which is slow."""
+
+import os
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import numpy as np
+import rasterio
+from numpy.typing import NDArray
+from rasterio._err import CPLE_BaseError  # GDAL's own errors have no public name
+from rasterio.enums import MaskFlags
+from rasterio.errors import RasterioError
+from rasterio.windows import Window
+
+from geodit.boxes import BBox
+from geodit.errors import ImageError
+from geodit.imagery.composite import Stack, Values, compose
+from geodit.imagery.failures import quiet, refuse_oversized
+from geodit.imagery.resolution import ground_resolution
+from geodit.imagery.source import Source
+from geodit.imagery.vrt import check_sources
+
+SETTINGS = {
+    "GDAL_CACHEMAX": 256 << 20,  # bytes; by default, decoded blocks fill 5% of the machine's memory
+    "GDAL_NUM_THREADS": 1,  # the JPEG 2000 driver's threads write their errors to standard error
+}
+"""GDAL's settings for the length of a call, unless the environment has its own."""
+
+
+class Raster(Stack):
+    """An open rasterio dataset."""
+
+    def __init__(self, dataset: rasterio.DatasetReader) -> None:
+        if dataset.count == 0 or dataset.dtypes[0].startswith("complex"):
+            raise ImageError("has no bands of real numbers")
+        refuse_oversized(*dataset.block_shapes[0][::-1])
+        self.size = (dataset.width, dataset.height)
+        self.dtype = np.result_type(*dataset.dtypes)
+        self.tags = [tag.name for tag in dataset.colorinterp]
+        self.descriptions = [text or "" for text in dataset.descriptions]
+        if dataset.count == 4 and "AnalyticMS" in Path(dataset.name).name and not any(self.descriptions):
+            self.descriptions = ["blue", "green", "red", "nir"]  # Planet tags this product as RGB
+        self.overviews = dataset.overviews(1)
+        # GDAL's masks that come from an alpha band are left out: that band may be near-infrared.
+        self._has_mask = dataset.mask_flag_enums[0] == [MaskFlags.per_dataset]
+        self._dataset = dataset
+        self._lock = threading.Lock()  # a GDAL dataset serves one thread at a time
+
+    def read(self, bands: Sequence[int], bbox: BBox, size: tuple[int, int]) -> Values:
+        x1, y1, x2, y2 = bbox
+        region = {"window": Window(x1, y1, x2 - x1, y2 - y1), "out_shape": size[::-1]}
+        with self._lock, _gdal():
+            dataset = self._dataset
+            if len(set(dataset.dtypes)) == 1:
+                values = dataset.read(list(bands), **region)
+            else:  # a VRT can mix types, which rasterio reads only one by one
+                values = np.stack([dataset.read(band, **region) for band in bands], dtype=self.dtype)
+            missing = np.zeros(values.shape, dtype=bool)
+            if self._has_mask:
+                missing |= dataset.read_masks(1, **region) == 0
+            for index, band in enumerate(bands):
+                if (nodata := dataset.nodatavals[band - 1]) is not None:
+                    missing[index] |= _equal(values[index], nodata)
+        return np.ma.MaskedArray(values, missing)
+
+    def palette(self, band: int) -> NDArray[np.uint8] | None:
+        if self.tags[band - 1] != "palette" or self.dtype.kind == "f":
+            return None
+        colours = np.array(list(self._dataset.colormap(band).values()), dtype=np.uint8)
+        return colours[:, :3] * (colours[:, 3:] > 0)
+
+    def close(self) -> None:
+        with self._lock, _gdal():
+            self._dataset.close()
+
+
+def open_raster(path: Path, driver: str, bands: Sequence[int] | None) -> tuple[Source, float | None]:
+    """A file's pixels, and its metres per pixel if it is georeferenced."""
+    if driver == "VRT":
+        check_sources(path)
+    with _gdal(), ExitStack() as on_failure:
+        dataset = _open(path, driver)
+        on_failure.callback(dataset.close)
+        opened = compose(Raster(dataset), bands), ground_resolution(dataset)
+        on_failure.pop_all()
+    return opened
+
+
+def read_resolution(path: Path, driver: str) -> float | None:
+    """Only a file's metres per pixel."""
+    with _gdal(), _open(path, driver) as dataset:
+        return ground_resolution(dataset)
+
+
+def _open(path: Path, driver: str) -> rasterio.DatasetReader:
+    with quiet():  # an absolute path can't be taken for a URL or for a driver's prefix
+        return rasterio.open(path.absolute(), driver=driver)
+
+
+@contextmanager
+def _gdal() -> Iterator[None]:
+    """GDAL with a bounded cache and no remote files, its messages logged and its errors as OSError."""
+    settings = {key: value for key, value in SETTINGS.items() if key not in os.environ}
+    try:
+        with rasterio.Env(CPL_VSIL_CURL_ALLOWED_FILENAME="none", **settings):
+            yield
+    except (RasterioError, CPLE_BaseError) as error:
+        raise OSError from error
+
+
+def _equal(values: NDArray[np.number], nodata: float) -> NDArray[np.bool_]:
+    """Where values are nodata, which files store as text and so, for floats, often rounded."""
+    if values.dtype.kind == "f":
+        return np.isclose(values, np.float64(nodata), rtol=2e-6, atol=0)
+    return values == nodata
