@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from geodit.datasets import splits
-from geodit.datasets.folders import walk
+from geodit.datasets.folders import homes, walk
+from geodit.datasets.layouts.class_folders import CLASS_FOLDERS
 from geodit.datasets.source import Layout, Source
 
-_SUFFIXES = (".csv", ".json", ".jsonl", ".ndjson", ".tsv", ".txt")
-_SAMPLES = 20  # files tried in a folder: labels of empty scenes and lists of classes say nothing
+_SUFFIXES = (".csv", ".json", ".jsonl", ".ndjson", ".tsv", ".txt", ".xml")
 
 
 @dataclass(frozen=True)
@@ -25,17 +25,41 @@ class Found:
         return self.layout.name, splits.without_split(self.source.path)
 
 
-def in_file(path: Path, layouts: Sequence[Layout]) -> list[Found]:
-    """Every layout that a file could be in."""
-    source = Source(path, splits.of_file(path.name) or splits.of_folder(Path(path.absolute().parent.name)))
-    return [Found(source, layout) for layout in layouts if layout.matches(source)]
+def source_at(path: Path) -> Source:
+    """The file or folder that a user named, with the split that its name or its folders' names give."""
+    source = Source(path, splits.of_file(path.name) if path.is_file() else None)
+    *inner, _ = homes(source.folder)
+    source.split = source.split or splits.of_folder(Path(*(home.name for home in reversed(inner))))
+    return source
 
 
-def in_folder(root: Path, layouts: Sequence[Layout]) -> Iterator[Found]:
-    """Every annotation set in a folder, down to three levels below it."""
-    for folder, names in walk(root):
-        split = splits.of_folder(root.absolute().name / folder.relative_to(root))
-        files = [name for name in names if name.lower().endswith(_SUFFIXES)]
-        for name in files:
-            source = Source(folder / name, splits.of_file(name) or split)
-            yield from (Found(source, layout) for layout in layouts if layout.matches(source))
+def recognise(root: Source, layouts: Sequence[Layout]) -> list[Found]:
+    """Every layout that a file could be in, or every annotation set down to three levels below a folder."""
+    if not root.path.is_dir():
+        return _matching(root, layouts)
+    found: list[Found] = []
+    for folder, names in walk(root.path):
+        source = Source(folder, splits.of_folder(folder.relative_to(root.path)) or root.split)
+        found += _in_folder(source, names, layouts)
+        if CLASS_FOLDERS in layouts:
+            found += _matching(source, [CLASS_FOLDERS])
+    return found
+
+
+def _matching(source: Source, layouts: Sequence[Layout]) -> list[Found]:
+    suffix = source.path.suffix.lower()
+    return [
+        Found(source, layout)
+        for layout in layouts
+        if layout.per_image in (None, suffix) and layout.matches(source)
+    ]
+
+
+def _in_folder(folder: Source, names: list[str], layouts: Sequence[Layout]) -> Iterator[Found]:
+    """The first file of a per-image layout speaks for all with its suffix."""
+    suffixes: tuple[str, ...] = _SUFFIXES
+    for name in names:
+        if name.lower().endswith(suffixes):
+            for each in _matching(Source(folder.path / name, splits.of_file(name) or folder.split), layouts):
+                suffixes = tuple(suffix for suffix in suffixes if suffix != each.layout.per_image)
+                yield Found(folder, each.layout) if each.layout.per_image else each

@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from geodit.datasets import splits
 from geodit.errors import DataError
 
 _ANNOTATION_FOLDER = re.compile(
-    r".*(annotation|label|ground.?truth|bounding box).*|anns?|json|meta|(train|val|test)(id|ing|idation)?\d*",
+    rf".*(annotation|ground.?truth|bounding box).*|label.*|.*labels|anns?|json|meta(info)?|{splits.NAME}",
     re.IGNORECASE,
 )
 

@@ -8,7 +8,7 @@ from geodit.datasets import discovery, splits
 from geodit.datasets.discovery import Found
 from geodit.datasets.example import Example, Task
 from geodit.datasets.layouts import LAYOUTS
-from geodit.datasets.source import Source
+from geodit.datasets.layouts.class_folders import CLASS_FOLDERS
 from geodit.errors import DataError
 
 LAYOUT_NAMES = tuple(sorted({layout.name for layout in LAYOUTS}))
@@ -58,11 +58,12 @@ def _recognise(path: Path, name: str | None) -> list[Found]:
     layouts = [layout for layout in LAYOUTS if name is None or layout.name == name.lower()]
     if not layouts:
         raise DataError(f"unknown layout '{name}'; choose from {choices}")
-    if not os.path.exists(path):  # noqa: PTH110 (never raises)
+    if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on too long a name)
         raise DataError(f"{path}: no such file or folder")
-    found = list(discovery.in_folder(path, layouts)) if path.is_dir() else discovery.in_file(path, layouts)
-    if not found and name and path.is_file():
-        return [Found(Source(path, splits.of_file(path.name)), layouts[0])]
+    root = discovery.source_at(path)
+    found = discovery.recognise(root, layouts)
+    if not found and name and (path.is_file() or layouts[0].per_image):
+        return [Found(root, layouts[0])]  # its reader says what is wrong
     if not found:
         raise DataError(f"{path}: no annotations recognised; name a file and its layout, one of {choices}")
     return found
@@ -73,12 +74,13 @@ def _choose(path: Path, found: Sequence[Found], task: Task | None, split: str | 
     fitting = [each for each in found if task is None or task in each.layout.tasks]
     if not fitting:
         raise DataError(f"{path}: has nothing for '{task}', only {_describe(path, found)}")
+    fitting = [each for each in fitting if each.layout is not CLASS_FOLDERS] or fitting
     if split:
         own = [each for each in fitting if each.layout.records_splits and each.source.split is None]
         fitting = [each for each in fitting if each.source.split == split] + own or fitting
     if len({each.family for each in fitting}) > 1:
         raise DataError(f"{path}: could be read as {_describe(path, fitting)}; name a task, layout or file")
-    return fitting
+    return list({each.source.path: each for each in fitting}.values())
 
 
 def _describe(path: Path, found: Sequence[Found]) -> str:

@@ -2,8 +2,10 @@
 
 import math
 import reprlib
-from collections.abc import Mapping, Sequence
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, TypeVar
 
 from geodit.boxes import BBox
@@ -37,7 +39,7 @@ class Record:
         value = self.field(key)
         if type(value) not in (str, int, float):
             raise self.error(f"'{key}' should be text, not {reprlib.repr(value)}")
-        return str(value)
+        return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
     def text(self, key: str) -> str:
         """A field's stripped text, which mustn't be empty."""
@@ -56,15 +58,14 @@ class Record:
         place = f"{self.where}: record " if key is None else f"{self.where}: {key!r} record "
         return [Record(f"{place}{number}", member) for number, member in enumerate(members, 1)]
 
-    def first(self, key: str | None = None) -> "Record":
-        """The first of ``records``, or an empty record: enough to recognise a layout by, and never fails."""
-        members = self.value if key is None else self.has(key) and self.value[key]
-        return Record(self.where, members[0] if isinstance(members, list) and members else None)
+    def among(self, key: str) -> "Record":
+        """The fields found among the records of the list in a field; none if there is no such list."""
+        members = self.has(key) and self.value[key]
+        return merged(self.where, members if isinstance(members, list) else [])
 
-    def look_up(self, key: str, table: Mapping[str, T], value: Any = None) -> T:
-        """The entry of ``table`` whose id a field holds; ``value`` is that id, if the field is a list."""
-        name = self.text(key) if value is None else str(value)
-        if name not in table:
+    def look_up(self, key: str, table: Mapping[str, T]) -> T:
+        """The entry of ``table`` whose id a field holds."""
+        if (name := self.text(key)) not in table:
             raise self.error(f"'{key}' refers to {reprlib.repr(name)}, which doesn't exist")
         return table[name]
 
@@ -97,7 +98,14 @@ def by_id(records: Sequence[Record]) -> dict[str, Record]:
     return table
 
 
-def enclosing(outline: Sequence[float]) -> BBox:
-    """The upright box around the points x, y, x, y, ..."""
-    xs, ys = outline[::2], outline[1::2]
-    return min(xs), min(ys), max(xs), max(ys)
+def merged(where: str, values: Iterable[Any]) -> Record:
+    """The fields of the first few records as one, so that a flaw in the first doesn't hide a layout."""
+    records = (value for value in islice(values, 20) if isinstance(value, dict))
+    return Record(
+        where, {key: value for record in records for key, value in record.items() if value is not None}
+    )
+
+
+def folded(name: str) -> str:
+    """What the ways of typing one name have in common."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().rstrip(". ").split())

@@ -1,17 +1,27 @@
 """What a layout's reader is given, and what describes a layout."""
 
-from collections.abc import Callable, Iterator
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from geodit.boxes import BBox
 from geodit.datasets import splits, text_files
+from geodit.datasets.box_text import BoxConvention
 from geodit.datasets.example import Example, Task
 from geodit.datasets.folders import listing
 from geodit.datasets.image_files import ImageFiles
-from geodit.datasets.records import Record
+from geodit.datasets.image_size import image_size
+from geodit.datasets.outlines import Size
+from geodit.datasets.records import Record, merged
+from geodit.errors import DataError
 
 _HEAD_BYTES = 16384
+_NOT_PER_IMAGE = re.compile(
+    rf"(classes|labels|readme.*|licen[cs]e|trainval|{splits.NAME})\.\w+", re.IGNORECASE
+)
 
 
 @dataclass
@@ -31,16 +41,19 @@ class Source:
     wanted: str | None = None
     images: Path | None = None
     splits_met: set[str | None] = field(default_factory=set)
+    _sizes: dict[Path, Size] = field(default_factory=dict)
 
     @cached_property
     def folder(self) -> Path:
-        return self.path if self.path.is_dir() else self.path.parent
+        path = self.path if self.path.is_dir() else self.path.parent
+        return Path(os.path.normpath(path.absolute()))
 
     def files(self, suffix: str) -> list[Path]:
-        """The folder's files of one kind, sorted; or the file itself."""
-        if self.path != self.folder:
+        """The folder's per-image files, sorted; or the file itself."""
+        if not self.path.is_dir():
             return [self.path]
-        return [self.path / name for name in listing(self.path)[1] if name.lower().endswith(suffix)]
+        names = (name for name in listing(self.path)[1] if name.lower().endswith(suffix))
+        return [self.path / name for name in names if not _NOT_PER_IMAGE.fullmatch(name)]
 
     @cached_property
     def head(self) -> str:
@@ -68,17 +81,17 @@ class Source:
 
     @cached_property
     def sample(self) -> Record:
-        """The first of ``records``, to recognise the file by; an empty record if it isn't JSON."""
+        """The fields found among ``records``, to recognise the file by; none if it isn't JSON."""
         is_json = self.path.suffix.lower() in (".json", ".jsonl", ".ndjson")
-        return self.records[0] if is_json and self.records else Record(str(self.path), None)
+        return merged(str(self.path), (record.value for record in self.records) if is_json else ())
 
     def lines(self, path: Path) -> list[Record]:
         """The lines of a text file that aren't blank."""
         return [Record(f"{path}: line {number}", line) for number, line in text_files.read_lines(path)]
 
-    def table(self, columns: text_files.Columns) -> list[Record]:
+    def table(self, columns: text_files.Columns, **optional: Sequence[str]) -> list[Record]:
         """The rows of a CSV file, which may also have a column of splits."""
-        rows = text_files.read_table(self.path, columns, {"split": ("split", "set", "subset")})
+        rows = text_files.read_table(self.path, columns, {"split": ("split", "set", "subset"), **optional})
         return [Record(f"{self.path}: line {number}", cells) for number, cells in rows]
 
     def split_of(self, record: Record) -> str | None:
@@ -92,11 +105,30 @@ class Source:
 
     @cached_property
     def _image_files(self) -> ImageFiles:
-        return ImageFiles(self.folder.absolute(), self.images, self.split)
+        return ImageFiles(self.folder, self.images, self.split)
 
     def image(self, name: str, record: Record) -> Path:
         """The file of the image that a record names."""
         return self._image_files.find(name, record)
+
+    def image_of(self, path: Path, folder: str = "") -> Path:
+        """The image that is named like a per-image annotation file."""
+        return self.image(folder + path.stem, Record(str(path), None))
+
+    def has_image(self, name: str) -> bool:
+        return bool(self._image_files.candidates(name))
+
+    def size(self, image: Path) -> Size:
+        if image not in self._sizes:
+            self._sizes[image] = image_size(image)
+        return self._sizes[image]
+
+    def boxes_in(self, convention: BoxConvention, image: Path, record: Record, text: str) -> list[BBox]:
+        """The boxes written in a record's text. The image is opened only if there are any."""
+        try:
+            return convention.decode(text, self.size(image)) if convention.group.search(text) else []
+        except DataError as error:
+            raise record.error(str(error)) from error
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,11 @@
 import re
 from pathlib import Path
 
-_WORD = r"(test_phili|train(?:ing)?|val(?:id(?:ation)?)?|eval|test(?:ing)?)\d*"
-_IN_FILE_NAME = re.compile(rf"(?<![a-z]){_WORD}(?![a-z])", re.IGNORECASE)
-_ENDS_FOLDER_NAME = re.compile(rf"(?<![a-z]){_WORD}$", re.IGNORECASE)
+from geodit.datasets.records import folded
+
+NAME = r"(test_phili|train(?:ing)?|val(?:id(?:ation)?)?|eval|test(?:ing)?)\d*"
+_IN_FILE_NAME = re.compile(rf"(?<![a-z]){NAME}(?![a-z])", re.IGNORECASE)
+_ENDS_FOLDER_NAME = re.compile(rf"(?<![a-z]){NAME}$", re.IGNORECASE)
 _SYNONYMS = {
     "training": "train",
     "restval": "train",
@@ -17,8 +19,8 @@ _SYNONYMS = {
 
 
 def canonical(split: str) -> str:
-    """ "train", "val" or "test" for their usual spellings; any other name in lower case."""
-    split = split.strip().lower()
+    """The usual spellings as "train", "val" or "test"; any other name in lower case."""
+    split = folded(split)
     return _SYNONYMS.get(split, split)
 
 

@@ -99,7 +99,9 @@ def read_table(
                 f"{path}: line {line}: has more cells than the header's {len(header)}; "
                 f"put quotes around text that contains {separator!r}"
             )
-        if any(cells) and (_heading(cells[0]) != header[0] or list(map(_heading, cells)) != header):
+        if any(cells) and (
+            _heading(cells[0]) != header[0] or list(map(_heading, cells[: len(header)])) != header
+        ):
             table.append((line, {key: cells[at] if at < len(cells) else "" for key, at in positions.items()}))
     return table
 
@@ -108,7 +110,7 @@ def find_header(text: str, required: Columns) -> tuple[int, str, list[str]] | No
     """The line number, separator and headings of the first line that has every required column."""
     for number, line in enumerate(text.split("\n", _HEADER_WITHIN)[:_HEADER_WITHIN], 1):
         for separator in _SEPARATORS:
-            header = [_heading(cell) for cell in line.split(separator)]
+            header = [_heading(cell) for cell in line.rstrip(separator + " ").split(separator)]
             if all(any(name in header for name in headings) for headings in required.values()):
                 return number, separator, header
     return None

@@ -38,7 +38,7 @@ def _read_instances(source: Source) -> Iterator[Example]:
 
 
 def _has_captions(source: Source) -> bool:
-    return source.sample.has("images") and source.sample.first("annotations").has("caption")
+    return source.sample.has("images") and source.sample.among("annotations").has("caption")
 
 
 def _has_instances(source: Source) -> bool:

@@ -20,7 +20,7 @@ def _read(source: Source) -> Iterator[Example]:
 KARPATHY = Layout(
     "karpathy",
     ("caption",),
-    lambda source: source.sample.first("images").has("sentences"),
+    lambda source: source.sample.among("images").has("sentences"),
     _read,
     records_splits=True,
 )

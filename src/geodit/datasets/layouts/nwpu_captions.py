@@ -9,7 +9,7 @@ from geodit.datasets.source import Layout, Source
 def _matches(source: Source) -> bool:
     scenes = source.sample.value
     return isinstance(scenes, dict) and any(
-        source.sample.first(scene).has("filename", "raw") for scene in scenes
+        source.sample.among(scene).has("filename", "raw") for scene in scenes
     )
 
 

@@ -10,7 +10,8 @@ from geodit.datasets.source import Layout, Source
 def _read(source: Source) -> Iterator[Example]:
     for record in source.records:
         box = Box("", record.bbox(record.field("bbox")))
-        image = source.image(record.text("image_id"), record)
+        subset = f"{record.text('dataset')}/" if record.has("dataset") else ""  # as in images/avvg/
+        image = source.image(subset + record.text("image_id"), record)
         yield Example(image, "ground", record.text("question"), boxes=(box,), split=source.split)
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from geodit.datasets.example import Example
-from geodit.datasets.records import by_id
+from geodit.datasets.records import Record, by_id
 from geodit.datasets.source import Layout, Source
 
 _AMOUNT = re.compile(r"([0-9]{1,18})(m2)?")
@@ -22,9 +22,14 @@ def _binned(answer: str, counts_too: bool) -> str:
     return f"more than 1000{unit}"
 
 
+def _answer(question: Record, answers: dict[str, Record]) -> str:
+    first = next((member.value for member in question.records("answers_ids")), None)
+    return Record(question.where, {"answers_ids": first}).look_up("answers_ids", answers).text("answer")
+
+
 def _matches(source: Source) -> bool:
     # all_questions.json repeats the splits' files.
-    return source.sample.first("questions").has("id", "active") and source.path.name != "all_questions.json"
+    return source.sample.among("questions").has("id", "active") and source.path.name != "all_questions.json"
 
 
 def _read(source: Source) -> Iterator[Example]:
@@ -35,14 +40,14 @@ def _read(source: Source) -> Iterator[Example]:
         record.text("type") == "rural_urban" for record in questions
     )
     for record in questions:
-        answer = record.look_up("answers_ids", answers, record.first("answers_ids").value).text("answer")
+        answer = _answer(record, answers)
         yield Example(
             source.image(record.text("img_id"), record),
             "ask",
             record.text("question"),
             (_binned(answer, low_resolution),),
             split=source.split,
-            kind=record.text("type"),
+            kind=record.text("type").lower(),
         )
 
 

@@ -1,0 +1,106 @@
+"""LLaVA-style conversations, as in GeoChat, MMRS-1M and VRSBench's training file. A turn is an example."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from geodit.boxes import BBox, Box
+from geodit.datasets.box_text import FRACTIONS, GEOCHAT, MMRS, BoxConvention
+from geodit.datasets.example import Example
+from geodit.datasets.records import Record
+from geodit.datasets.source import Layout, Source
+
+_pattern = partial(re.compile, flags=re.IGNORECASE | re.DOTALL)
+_MARKS = _pattern(r"</?(image|p)>|\[(refer|grounding|identify|caption|vqa)\]")
+_MARKED_PHRASE = _pattern(r"<p>([^<]*)</p>")
+_BREVITY = _pattern(r"(answer (the question )?(using|in|with) (a single|one) word|a short answer to the).*")
+_DESCRIBE = _pattern(r"\[(caption|identify)\]|\b(describe|description|caption)\b")
+_NOT_A_CAPTION = _pattern(r"\[(vqa|refer)\]|\bdetect\b|\bbounding box")
+_CLASSIFY = _pattern(r"\bclassify th|\bcategory of th\w+ (remote sensing )?image")
+_REQUESTED = _pattern(
+    r"(?:described as ?:|location (?:of|for)|where is|\[refer\](?!.*(?:location|where)))(.+)"
+)
+_FILLER = _pattern(r"^[\W_]*(and )?(there (is|are) )?| in this (remote sensing )?image\W*$|[ .?:]+$")
+
+
+def _plain(text: str) -> str:
+    return " ".join(_MARKS.sub("", text).split())
+
+
+def _phrase(question: str, lead: str) -> str:
+    """What a group of boxes shows. ``lead`` is the answer's text between the previous group and this one."""
+    if marked := _MARKED_PHRASE.findall(lead) or _MARKED_PHRASE.findall(question):
+        return _plain(marked[-1])
+    requested = _REQUESTED.search(question)
+    phrases = (requested[1] if requested else "", lead, question)
+    return next(filter(None, (_FILLER.sub("", _plain(phrase)) for phrase in phrases)), "")
+
+
+def _turn(
+    image: Path, question: str, answer: str, convention: BoxConvention, decode: Callable[[str], list[BBox]]
+) -> Iterator[Example]:
+    groups = convention.group.findall(answer)
+    leads = convention.group.split(answer)
+    found: dict[str, list[Box]] = {}
+    for lead, group in zip(leads, groups, strict=False):
+        found.setdefault(_phrase(question, lead), []).extend(Box("", bbox) for bbox in decode(group))
+    yield from (Example(image, "ground", phrase, boxes=tuple(boxes)) for phrase, boxes in found.items())
+
+    text = _plain("".join(leads))
+    region = next(iter(decode(question)), None)
+    if _DESCRIBE.search(question) and not _NOT_A_CAPTION.search(question):
+        if any(map(str.isalpha, text)):
+            yield Example(image, "caption", answers=(text,), region=region)
+    elif not groups and not region and _CLASSIFY.search(question):
+        yield Example(image, "classify", answers=(text.rstrip("."),))
+    elif not groups:
+        prompt = _plain(_BREVITY.sub("", convention.group.sub("", question)))
+        yield Example(image, "ask", prompt, (text,), region=region)
+
+
+def _examples(source: Source, record: Record, convention: BoxConvention) -> Iterator[Example]:
+    image = source.image(record.text("image"), record)
+    turns = [turn for turn in record.records("conversations") if turn.text("from").lower() != "system"]
+    asking = [turn.text("from").lower() in ("human", "user") for turn in turns]
+    if asking != [True, False] * (len(turns) // 2):
+        raise record.error("the turns should alternate between 'human' and 'gpt'")
+    decode = partial(source.boxes_in, convention, image, record)
+    for question, answer in zip(turns[::2], turns[1::2], strict=True):
+        yield from _turn(image, question.text("value"), answer.text("value"), convention, decode)
+
+
+def _read(convention: BoxConvention, source: Source) -> Iterator[Example]:
+    captions: dict[Path, list[str]] = {}
+    for record in source.records:
+        if record.has("conversations") and not record.has("image"):
+            continue  # text only
+        for example in _examples(source, record, convention):
+            if example.task == "caption" and example.region is None:
+                captions.setdefault(example.image, []).extend(example.answers)
+            else:
+                yield replace(example, split=source.split)
+    for image, references in captions.items():
+        yield Example(image, "caption", answers=tuple(references), split=source.split)
+
+
+def _uses(convention: BoxConvention, source: Source) -> bool:
+    talks = (record.value["conversations"] for record in source.records if record.has("conversations"))
+    return any(convention.group.search(str(talk)) for talk in talks)
+
+
+def _is_plain(source: Source) -> bool:
+    return source.sample.has("conversations") and not _uses(GEOCHAT, source)
+
+
+def _layout(name: str, matches: Callable[[Source], bool], convention: BoxConvention) -> Layout:
+    return Layout(name, ("caption", "ask", "classify", "ground"), matches, partial(_read, convention))
+
+
+# Nothing in a file says whether its fractions allow for padding, so one with brackets matches the last two.
+CONVERSATIONS = (
+    _layout("geochat", lambda source: source.sample.has("conversations") and _uses(GEOCHAT, source), GEOCHAT),
+    _layout("mmrs", lambda source: _is_plain(source) and _uses(MMRS, source), MMRS),
+    _layout("conversations", _is_plain, FRACTIONS),
+)

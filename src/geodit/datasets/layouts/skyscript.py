@@ -1,0 +1,30 @@
+"""SkyScript's CSV, and any other table of images and captions."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from geodit.datasets.example import Example
+from geodit.datasets.layouts.label_table import IMAGE_HEADINGS
+from geodit.datasets.source import Layout, Source
+from geodit.datasets.text_files import find_header
+
+_COLUMNS = {"filepath": IMAGE_HEADINGS, "title": ("caption", "title", "title_multi_objects")}
+
+
+def _read(source: Source) -> Iterator[Example]:
+    captions: dict[tuple[Path, str | None], list[str]] = {}
+    for row in source.table(_COLUMNS, longer=("title_multi_objects",)):
+        texts = [text for text in dict.fromkeys((row.value["title"], row.value["longer"])) if text]
+        if texts and source.wants(split := source.split_of(row)):
+            captions.setdefault((source.image(row.text("filepath"), row), split), []).extend(texts)
+    for (image, split), references in captions.items():
+        yield Example(image, "caption", answers=tuple(references), split=split)
+
+
+SKYSCRIPT = Layout(
+    "skyscript",
+    ("caption",),
+    lambda source: find_header(source.head, _COLUMNS) is not None,
+    _read,
+    records_splits=True,
+)
