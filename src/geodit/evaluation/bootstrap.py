@@ -3,7 +3,7 @@
 A metric is computed once for all samples, as a vector [samples]. Sample 0 is the data as they are.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
+
+_BLOCK = 32
 
 
 @dataclass(frozen=True)
@@ -41,9 +43,13 @@ class Bootstrap:
         drawn = np.random.default_rng(seed).multinomial(count, np.full(count, 1 / count), resamples)
         self._draws = np.vstack([np.ones(count), drawn])
 
-    def weights(self, examples: ArrayLike) -> Floats:
-        """How often each sample holds each of the examples with these indices: [samples, N]."""
-        return self._draws[:, self._image_of[np.asarray(examples, dtype=int)]]
+    def apply(self, statistic: Callable[[Floats], Floats]) -> Floats:
+        """Compute a statistic [samples, ...] from how often each example is drawn [samples, examples].
+
+        It gets a few samples at a time, which bounds its memory.
+        """
+        blocks = np.split(self._draws, range(_BLOCK, len(self._draws), _BLOCK))
+        return np.concatenate([statistic(block[:, self._image_of]) for block in blocks])
 
     def total(self, values: ArrayLike) -> Floats:
         """Sum values [examples] or [examples, K] in each sample: [samples] or [samples, K]."""
@@ -52,6 +58,11 @@ class Bootstrap:
         np.add.at(by_image, self._image_of, by_example)
         return self._draws @ by_image
 
+    def ratio(self, numerators: ArrayLike, denominators: ArrayLike) -> Floats:
+        """Divide the totals of two values [examples] in each sample; 0 / 0 is NaN."""
+        with np.errstate(invalid="ignore"):
+            return self.total(numerators) / self.total(denominators)
+
     def mean(self, values: ArrayLike) -> Floats:
         """Average values [examples] in each sample."""
-        return self.total(values) / self.total(np.ones(len(self._image_of)))
+        return self.ratio(values, np.ones(len(self._image_of)))

@@ -1,0 +1,26 @@
+"""Exact matching of short answers and labels."""
+
+import re
+from collections.abc import Sequence
+
+_WORD = re.compile(r"(?:(?<!\w)-(?=\d))?[^\W_]+(?:(?<=\d)\.\d[^\W_]*)?")
+_AMOUNT = re.compile(r"(\d+(?:\.\d+)?) ?(?:m2)?")
+_RANGE = re.compile(r"(?:between|more than) (\d+)(?:m2)?(?: and (\d+)(?:m2)?)?")
+
+
+def normalise(text: str) -> str:
+    """Lower-case words and numbers, one space apart. A number keeps its sign and decimal point."""
+    return " ".join(_WORD.findall(text.casefold()))
+
+
+def matches_exactly(answer: str, references: Sequence[str]) -> bool:
+    """Whether an answer is one of the references, or an amount in the range that one gives, as in RSVQA."""
+    words = normalise(answer)
+    return bool(words) and any(
+        words == wanted or _in_range(words, wanted) for wanted in map(normalise, references)
+    )
+
+
+def _in_range(answer: str, reference: str) -> bool:
+    amount, limits = _AMOUNT.fullmatch(answer), _RANGE.fullmatch(reference)
+    return bool(amount and limits and float(limits[1]) < float(amount[1]) <= float(limits[2] or "inf"))
