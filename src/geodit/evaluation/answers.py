@@ -1,6 +1,7 @@
 """Exact matching of short answers and labels."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 _WORD = re.compile(r"(?:(?<!\w)-(?=\d))?[^\W_]+(?:(?<=\d)\.\d[^\W_]*)?")
@@ -10,7 +11,7 @@ _RANGE = re.compile(r"(?:between|more than) (\d+)(?:m2)?(?: and (\d+)(?:m2)?)?")
 
 def normalise(text: str) -> str:
     """Lower-case words and numbers, one space apart. A number keeps its sign and decimal point."""
-    return " ".join(_WORD.findall(text.casefold()))
+    return " ".join(_WORD.findall(unicodedata.normalize("NFKC", text).casefold()))
 
 
 def matches_exactly(answer: str, references: Sequence[str]) -> bool:
