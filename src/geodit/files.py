@@ -11,6 +11,8 @@ from platformdirs import user_cache_path
 
 from geodit.errors import GeoditError
 
+SCRATCH_PREFIX = ".partial-"
+
 
 def cache_folder(name: str) -> Path:
     """A folder of the cache, which lies in ``GEODIT_CACHE`` or the platform's usual place."""
@@ -32,7 +34,7 @@ def atomic(path: Path, *, overwrite: bool = False) -> Iterator[Path]:
     refuse_existing(path, overwrite)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        scratch = Path(tempfile.mkdtemp(prefix=".partial-", dir=path.parent))
+        scratch = Path(tempfile.mkdtemp(prefix=SCRATCH_PREFIX, dir=path.parent))
         try:
             yield scratch / path.name
             (scratch / path.name).replace(path)
