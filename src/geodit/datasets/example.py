@@ -19,9 +19,9 @@ class Example:
         prompt: The question (ask) or the phrase (ground).
         answers: Every reference caption, the answer, or the scene's label.
         boxes: Every object (detect; none in an empty scene), or those that the phrase refers to (ground).
-        region: The part of the image that a caption describes, if not the whole.
-        split: "train", "val" or "test", where the layout records it.
-        kind: The question's type, where the layout records or implies it.
+        region: The part of the image that a caption or question is about, if not the whole.
+        split: "train", "val", "test" or another name, where the layout records it.
+        kind: The type of the question or phrase, where the layout records or implies it.
     """
 
     image: Path

@@ -1,12 +1,13 @@
 """A perceptual fingerprint, which copies of one picture share in all but a few bits."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from numpy.typing import NDArray
 from scipy.fft import dctn
 
-from geodit.errors import ImageError
+from geodit.imagery.opening import open_scene
 
 FINGERPRINT_BYTES = 32
 _THUMBNAIL = (64, 64)
@@ -20,11 +21,13 @@ def fingerprint(image: Path) -> bytes:
     Signs ignore contrast, so the faint texture of a desert identifies it as well as streets do a town.
     Checkpoints store fingerprints: a change here makes theirs useless.
     """
-    try:
-        with Image.open(image) as picture:
-            thumbnail = np.asarray(picture.convert("F").resize(_THUMBNAIL, Image.Resampling.LANCZOS))
-    except (OSError, ValueError, Image.DecompressionBombError) as error:
-        raise ImageError(f"{image}: can't be read: {getattr(error, 'strerror', None) or error}") from error
+    with open_scene(image) as scene:
+        thumbnail = scene.read(None, _THUMBNAIL).pixels.mean(axis=2)
     # Row and column 0 are left out: they hold the stripes and gradients that unrelated scenes share.
-    spectrum = dctn(thumbnail.astype(np.float64), norm="ortho")[1 : _FREQUENCIES + 1, 1 : _FREQUENCIES + 1]
+    spectrum = dctn(thumbnail, norm="ortho")[1 : _FREQUENCIES + 1, 1 : _FREQUENCIES + 1]
     return np.packbits(spectrum > _ROUNDING_NOISE * np.abs(thumbnail).max()).tobytes()
+
+
+def fingerprint_table(marks: Iterable[bytes]) -> NDArray[np.uint8]:
+    """Fingerprints as rows [N, bytes]."""
+    return np.frombuffer(bytearray().join(marks), dtype=np.uint8).reshape(-1, FINGERPRINT_BYTES)

@@ -12,6 +12,11 @@ COUNT = "<count>"
 ANY = "<any>"
 """Answered by whether the class that follows is detected: "<any> storage tank"."""
 
+WHERE = "<where>"
+"""Answered by where the class that follows is detected: "<where> bridge"."""
+
+DETECTED = (COUNT, ANY, WHERE)
+
 _SMALL = (
     "zero one two three four five six seven eight nine ten "
     "eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen"

@@ -1,0 +1,1 @@
+"""Canvases: each owns its embedding, its readout, its loss and what counts as confident."""

@@ -1,0 +1,120 @@
+"""A canvas of discrete tokens: words, or the paper's sequences of coordinates."""
+
+from dataclasses import replace
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from geodit.diffusion.decoding import Decoding
+from geodit.diffusion.losses import masked_loss
+from geodit.diffusion.noising import draw_masks, draw_rates
+from geodit.diffusion.sampler import Proposal, Sample, State, sample
+from geodit.models.core import Core, Prefix
+
+
+class TokenCanvas(nn.Module):
+    """The embedding and readout (GeoDiT's equation 5) of a vocabulary with a mask and an end token.
+
+    The first ``slots`` places get a learned embedding each, and any later ones share the last.
+    An ``autoregressive`` canvas is the baseline: the same parameters, trained to predict each token from
+    those before it, and filled from left to right.
+    """
+
+    def __init__(
+        self, size: int, width: int, mask: int, end: int, slots: int = 0, autoregressive: bool = False
+    ) -> None:
+        super().__init__()
+        self.mask, self.end, self.autoregressive = mask, end, autoregressive
+        self.wte = nn.Embedding(size, width)
+        self.ff_out = nn.Linear(width, size, bias=False)
+        self.places = nn.Parameter(0.3 * torch.randn(slots, width)) if slots else None
+        nn.init.normal_(self.wte.weight, std=0.3)
+
+    def loss(
+        self, core: Core, prefix: Prefix, owners: Tensor | None, targets: Tensor, weighted: bool
+    ) -> Tensor:
+        """The loss [R] of targets [R, L] that are padded with end tokens, with or without the 1/t weight."""
+        rates = torch.ones(len(targets)) if self.autoregressive else draw_rates(len(targets))
+        masked = draw_masks(rates, targets.size(1)).to(targets.device)
+        tokens = targets if self.autoregressive else targets.masked_fill(masked, self.mask)
+        logits = self._logits(core, prefix, owners, tokens, masked)
+        surprise = self._surprise(logits, targets[masked])
+        return masked_loss(surprise, masked, rates.to(targets.device) if weighted else None)
+
+    def fill(self, core: Core, prefix: Prefix, length: int, decoding: Decoding) -> Sample:
+        """Write ``length`` tokens after each row of the prefix."""
+        if self.autoregressive:
+            decoding = decoding.model_copy(update={"steps": length, "remasking": "low_confidence"})
+
+        def denoise(state: State) -> Proposal:
+            probabilities = self._predict(core, prefix, state)
+            chosen = _draw(probabilities, state.noise[state.masked], decoding.temperature)
+            values = state.values.masked_scatter(state.masked, chosen)
+            confidence = torch.zeros_like(state.noise).masked_scatter(
+                state.masked, probabilities.gather(1, chosen[:, None])
+            )
+            held = (values == self.end) & decoding.ends_last
+            settled = (confidence >= (decoding.threshold or torch.inf)) & ~held
+            proposal = Proposal(values, confidence, confidence - held.float(), settled)
+            return self._left_to_right(proposal, state) if self.autoregressive else proposal
+
+        return sample(denoise, self._blank(prefix, length), decoding)
+
+    def weigh(self, core: Core, prefix: Prefix, options: Tensor) -> Tensor:
+        """The probability [B, N] of each of N whole answers [N, L], from one pass over a blank canvas."""
+        blank = self._blank(prefix, options.size(1))
+        logits = self._logits(core, prefix, None, blank, blank == self.mask).unflatten(0, blank.shape)
+        each = logits.log_softmax(dim=2).gather(2, options.T.expand(len(blank), -1, -1))
+        return each.sum(dim=1).softmax(dim=1)
+
+    def _blank(self, prefix: Prefix, length: int) -> Tensor:
+        return torch.full((len(prefix.valid), length), self.mask, device=prefix.valid.device)
+
+    def _surprise(self, logits: Tensor, targets: Tensor) -> Tensor:
+        return F.cross_entropy(logits, targets, reduction="none")
+
+    def _embed(self, tokens: Tensor) -> Tensor:
+        if self.places is None:
+            return self.wte(tokens)
+        slots = torch.arange(tokens.size(1), device=tokens.device).clamp(max=len(self.places) - 1)
+        return self.wte(tokens) + self.places[slots]
+
+    def _logits(
+        self, core: Core, prefix: Prefix, owners: Tensor | None, tokens: Tensor, wanted: Tensor
+    ) -> Tensor:
+        """Logits [M, vocabulary] at the wanted positions alone."""
+        if self.autoregressive:
+            tokens = F.pad(tokens[:, :-1], (1, 0), value=self.mask)
+        x = self._embed(tokens).to(prefix.embeddings.dtype)
+        hidden = core(x, prefix, owners, order="causal" if self.autoregressive else "sequence")
+        return self.ff_out(hidden[wanted]).float()
+
+    def _predict(self, core: Core, prefix: Prefix, state: State) -> Tensor:
+        """Probabilities [M, vocabulary] at the masked positions. Rows that are alike are computed once."""
+        rows = torch.cat([state.owners[:, None], state.values.masked_fill(state.masked, self.mask)], dim=1)
+        distinct, source = rows.unique(dim=0, return_inverse=True)
+        tokens = distinct[:, 1:]
+        masked = tokens == self.mask
+        logits = self._logits(core, prefix, distinct[:, 0], tokens, masked)
+        logits[:, self.mask] = -torch.inf
+        index = masked.flatten().cumsum(dim=0).view(masked.shape) - 1
+        return logits.softmax(dim=1)[index[source][state.masked]]
+
+    def _left_to_right(self, proposal: Proposal, state: State) -> Proposal:
+        """Keep the next token only, or all the rest if it is the end."""
+        ended = (proposal.values[:, state.step] == self.end)[:, None].expand_as(state.masked)
+        order = -torch.arange(state.masked.size(1), device=ended.device).float().expand_as(ended)
+        return replace(
+            proposal, values=proposal.values.masked_fill(ended, self.end), priority=order, settled=ended
+        )
+
+
+def _draw(probabilities: Tensor, noise: Tensor, temperature: float) -> Tensor:
+    """Tokens [M] by inverting the cumulative distribution at uniform ``noise`` [M]."""
+    if temperature == 0:
+        return probabilities.argmax(dim=1)
+    if temperature != 1:
+        probabilities = (probabilities / probabilities.amax(dim=1, keepdim=True)) ** (1 / temperature)
+    cumulative = probabilities.cumsum(dim=1)
+    return torch.searchsorted(cumulative, (1 - noise[:, None]) * cumulative[:, -1:]).squeeze(1)

@@ -1,0 +1,172 @@
+"""GeoDiT after its encoder: projector, core and canvases (the paper's Figure 2)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import torch
+from pydantic import NonNegativeInt, PositiveInt, model_validator
+from tokenizers import Tokenizer
+from torch import Tensor, nn
+from torch.nn.utils.rnn import pad_sequence
+
+from geodit.diffusion.decoding import Decoding
+from geodit.errors import GeoditError
+from geodit.models.canvases.choice import ChoiceCanvas
+from geodit.models.canvases.geometry import Objects
+from geodit.models.canvases.grid import GridCanvas
+from geodit.models.canvases.sequence import FIELDS, SequenceCanvas
+from geodit.models.canvases.tokens import TokenCanvas
+from geodit.models.core import Core, CoreConfig, Prefix
+from geodit.models.hub import Source
+from geodit.models.lexicon import Lexicon, LexiconConfig
+from geodit.models.projector import Projector, ProjectorView
+from geodit.models.siglip import View
+from geodit.settings import Settings
+from geodit.tasks.vocabulary import Vocabulary
+
+LONGEST_PROMPT = 256
+"""In tokens."""
+
+
+class Lengths(Settings):
+    """Tokens in a text canvas. The defaults are the paper's."""
+
+    caption: PositiveInt = 16
+    answer: PositiveInt = 8
+
+
+class BoxesConfig(Settings):
+    """How objects are found.
+
+    Attributes:
+        view: How a window enters the core.
+        canvas: "grid", the paper's "sequence", or that sequence's "autoregressive" twin.
+        capacity: How many objects a sequence holds.
+    """
+
+    view: ProjectorView
+    canvas: Literal["grid", "sequence", "autoregressive"] = "grid"
+    capacity: PositiveInt = 12
+
+    @model_validator(mode="after")
+    def _one_token_a_slot(self) -> Self:
+        if self.canvas == "grid" and self.view.summary:
+            raise ValueError("the grid canvas has no slot for a summary token")
+        return self
+
+
+class GeoDiTConfig(Settings):
+    """The architecture.
+
+    Attributes:
+        encoder: The SigLIP model.
+        scene: How a whole image enters the core, for text.
+        slots: How many places of the text canvas get a learned embedding; LLaDA has none.
+        lexicon: Pretrained embeddings for prompts; None to embed them as answers are, like LLaDA.
+    """
+
+    encoder: Source
+    scene: ProjectorView
+    core: CoreConfig
+    lengths: Lengths = Lengths()
+    slots: NonNegativeInt = 0
+    lexicon: LexiconConfig | None = None
+    boxes: BoxesConfig | None = None
+
+    @property
+    def views(self) -> list[View]:
+        return [self.scene.view] + ([self.boxes.view.view] if self.boxes else [])
+
+
+@dataclass(frozen=True)
+class Found:
+    """What B windows hold, in M slots each.
+
+    Attributes:
+        values: A box in the unit square and a probability for each class [B, M, 4 + C].
+        fixed_at: The step [B, M] at which each slot was complete.
+        full: Which canvases [B] had no room for another object.
+    """
+
+    values: Tensor
+    fixed_at: Tensor
+    full: Tensor
+
+
+class Detector(nn.Module):
+    """A projector for windows and the box canvas that follows it."""
+
+    def __init__(self, config: BoxesConfig, classes: int, encoder_width: int, width: int) -> None:
+        super().__init__()
+        self.projector = Projector(config.view, encoder_width, width)
+        self.canvas: GridCanvas | SequenceCanvas = (
+            GridCanvas(classes, width)
+            if config.canvas == "grid"
+            else SequenceCanvas(classes, width, config.capacity, config.canvas == "autoregressive")
+        )
+
+    def loss(self, core: Core, features: Tensor, truth: Objects, dropout: float, weighted: bool) -> Tensor:
+        """Each window's loss [B]."""
+        visual = self.projector(features, dropout)
+        if isinstance(self.canvas, GridCanvas):
+            return self.canvas.loss(core, visual, truth)
+        return self.canvas.loss(core, core.prefix(visual), None, self.canvas.encode(truth), weighted)
+
+    def find(self, core: Core, features: Tensor, decoding: Decoding) -> Found:
+        visual = self.projector(features)
+        decoding = decoding.model_copy(update={"candidates": 1})
+        if isinstance(self.canvas, GridCanvas):
+            filled = self.canvas.fill(core, visual, decoding)
+            return Found(
+                filled.values[:, 0], filled.fixed_at[:, 0], torch.zeros(len(visual), dtype=torch.bool)
+            )
+        filled = self.canvas.fill(core, core.prefix(visual), self.canvas.length, decoding)
+        values, full = self.canvas.decode(filled.values[:, 0], filled.confidence[:, 0])
+        return Found(values, filled.fixed_at[:, 0].unflatten(1, (-1, FIELDS)).amax(dim=2), full)
+
+
+class GeoDiT(nn.Module):
+    """Everything but the encoder. ``words`` is the lexicon's tokenizer."""
+
+    def __init__(
+        self,
+        config: GeoDiTConfig,
+        encoder_width: int,
+        vocabulary: Vocabulary,
+        words: Tokenizer | None = None,
+        classes: int = 0,
+    ) -> None:
+        super().__init__()
+        width = config.core.width
+        self.config, self.vocabulary, self.words = config, vocabulary, words
+        self.projector = Projector(config.scene, encoder_width, width)
+        self.core = Core(config.core)
+        self.text = TokenCanvas(len(vocabulary), width, vocabulary.mask, vocabulary.end, config.slots)
+        self.lexicon = (
+            Lexicon(words.get_vocab_size(), config.lexicon, width) if config.lexicon and words else None
+        )
+        self.detector = Detector(config.boxes, classes, encoder_width, width) if config.boxes else None
+        self.choice = ChoiceCanvas(width) if config.boxes else None
+
+    def prefix(self, prompts: Sequence[str], visual: Tensor | None = None, noise: float = 0) -> Prefix:
+        """Visual tokens [B, N, d], if any, then each prompt (equation 3, with the prompt that it omits)."""
+        device = self.text.wte.weight.device
+        rows = [torch.tensor(self._prompt_ids(prompt)) for prompt in prompts]
+        ids = pad_sequence(rows, batch_first=True, padding_value=-1).to(device)
+        valid, ids = ids >= 0, ids.clamp(min=0)
+        x = self.lexicon(ids, valid, noise) if self.lexicon else self.text.wte(ids)
+        if visual is not None:
+            x = torch.cat([visual, x.to(visual.dtype)], dim=1)
+            valid = torch.cat([valid.new_ones(visual.shape[:2]), valid], dim=1)
+        return self.core.prefix(x, valid)
+
+    def _prompt_ids(self, prompt: str) -> list[int]:
+        ids = (
+            self.words.encode(prompt, add_special_tokens=False).ids
+            if self.words
+            else self.vocabulary.encode(prompt)
+        )
+        if len(ids) > LONGEST_PROMPT:
+            raise GeoditError(f"{prompt[:40]!r}... has {len(ids)} tokens; the limit is {LONGEST_PROMPT}")
+        return ids

@@ -1,0 +1,102 @@
+"""What a checkpoint says about itself, in ``config.json``."""
+
+import math
+from typing import Literal
+
+from pydantic import Field, PositiveInt
+
+from geodit.diffusion.decoding import Decoding
+from geodit.models.geodit import GeoDiTConfig
+from geodit.models.hardware import Precision
+from geodit.settings import Settings
+
+FORMAT = 1
+
+Skill = Literal["caption", "region", "ask", "classify", "ground", "detect", "read"]
+""""region" is captioning a part of an image; "read" is telling what a question or phrase asks for."""
+
+
+class Learned(Settings):
+    """What a model was taught. It declines the rest."""
+
+    skills: tuple[Skill, ...]
+    scenes: tuple[str, ...] = ()
+    classes: tuple[str, ...] = ()
+
+    @property
+    def tasks(self) -> list[str]:
+        """The skills that are calls of their own."""
+        return [skill for skill in self.skills if skill not in ("read", "region")]
+
+
+class Defaults(Settings):
+    """How a model runs unless told otherwise.
+
+    Attributes:
+        caption: The decoding of captions.
+        answer: The decoding of answers, and of the choice among boxes in grounding.
+        boxes: The decoding of a window's objects.
+        windows: The sides, in an image's pixels, of the windows that cover it.
+        overlap: The least share of a window that its neighbour repeats.
+        min_score: The score below which a box is left out.
+        decline_above: The chance of being outside what it learned at which a question or phrase is declined.
+    """
+
+    caption: Decoding = Decoding()
+    answer: Decoding = Decoding()
+    boxes: Decoding = Decoding()
+    windows: tuple[PositiveInt, ...] = Field((448,), min_length=1)
+    overlap: float = Field(0.3, ge=0, le=0.9)
+    min_score: float = Field(0.3, ge=0, le=1)
+    decline_above: float = Field(0.5, gt=0, lt=1)
+
+
+class Calibration(Settings):
+    """Platt's map from a raw score to the chance of being right."""
+
+    slope: float = 1
+    shift: float = 0
+
+    def __call__(self, score: float) -> float:
+        return (1 + math.tanh((self.slope * log_odds(score) + self.shift) / 2)) / 2
+
+
+def log_odds(score: float) -> float:
+    score = min(max(score, 1e-6), 1 - 1e-6)
+    return math.log(score / (1 - score))
+
+
+class TrainingData(Settings):
+    """One entry of the recipe's data, and how many images it brought."""
+
+    name: str
+    lessons: str
+    split: str | None
+    images: int
+    credit: str
+
+
+class Provenance(Settings):
+    """How the weights were made.
+
+    Attributes:
+        geodit: The version that trained them.
+        precision: The precision, in torch, of the encoder's features and of the arithmetic.
+    """
+
+    geodit: str
+    precision: Precision
+    steps: int
+    data: tuple[TrainingData, ...]
+
+
+class Manifest(Settings):
+    """``calibration`` is keyed by task and method, as in "ask/detector"."""
+
+    format: Literal[1] = 1
+    kind: Literal["geodit"] = "geodit"
+    model: GeoDiTConfig
+    learned: Learned
+    defaults: Defaults = Defaults()
+    calibration: dict[str, Calibration] = Field(default_factory=dict)
+    training: Provenance

@@ -1,0 +1,71 @@
+"""One box for each object, from the boxes of overlapping windows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial import KDTree
+
+from geodit.boxes import BBox, areas, intersections, iou
+
+EDGE = 0.015
+"""A box this near to a window's edge, as a share of its side, may be cut there."""
+CUT_WEIGHT = 0.5
+"""What the score of a box is worth if it may be cut."""
+SAME, PART = 0.45, 0.7
+"""Boxes of a class are one object above this IoU, or if this much of one lies in the other."""
+RIVALS = 0.7
+"""The IoU above which boxes of two classes are one object."""
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """One window's box for an object, in the image's pixels, and whether the window's edge may cut it."""
+
+    label: int
+    bbox: BBox
+    score: float
+    cut: bool = False
+
+
+def sight(window: BBox, size: tuple[int, int], values: NDArray[np.float32]) -> list[Sighting]:
+    """The objects among a window's slots [M, 4 + C], clipped to it and to an image of ``size``."""
+    values = values[values[:, 4:].max(axis=1) > 0]
+    corners, chances = values[:, :4].astype(np.float64).clip(0, 1), values[:, 4:]
+    inner = np.array([window[0] > 0, window[1] > 0, window[2] < size[0], window[3] < size[1]])
+    cuts = ((np.abs(corners - [0, 0, 1, 1]) < EDGE) & inner).any(axis=1).tolist()
+    bboxes = np.minimum(np.tile(window[:2], 2) + (window[2] - window[0]) * corners, np.tile(size, 2))
+    return [
+        Sighting(int(own.argmax()), tuple(bbox.tolist()), float(own.max()) * (CUT_WEIGHT if cut else 1), cut)
+        for own, bbox, cut, area in zip(chances, bboxes, cuts, areas(bboxes), strict=True)
+        if area >= 1
+    ]
+
+
+def merge(sightings: Sequence[Sighting]) -> list[Sighting]:
+    """The objects, best first, each with its best sighting's score.
+
+    Its box is the mean of the whole sightings that agree, or the hull of the cut ones if none is whole.
+    """
+    ranked = sorted(sightings, key=lambda sighting: -sighting.score)
+    bboxes = np.array([sighting.bbox for sighting in ranked]).reshape(-1, 4)
+    labels = np.array([sighting.label for sighting in ranked])
+    weights = np.array([0 if sighting.cut else sighting.score**2 for sighting in ranked])
+    centres, sides = (bboxes[:, :2] + bboxes[:, 2:]) / 2, bboxes[:, 2:] - bboxes[:, :2]
+    tree, free, objects = KDTree(centres), np.ones(len(ranked), dtype=bool), []
+    for index, best in enumerate(ranked):
+        if not free[index]:
+            continue
+        near = np.array(tree.query_ball_point(centres[index], sides[index].max(), p=np.inf))
+        near = near[free[near]]
+        overlap, alike = iou(best.bbox, bboxes[near])[0], labels[near] == best.label
+        inside = intersections(best.bbox, bboxes[near])[0] / areas(bboxes[near])
+        agreeing = near[alike & (overlap > SAME)]
+        free[near[(alike & ((overlap > SAME) | (inside > PART))) | (overlap > RIVALS)]] = False
+        if weights[agreeing].any():
+            bbox = np.average(bboxes[agreeing], axis=0, weights=weights[agreeing])
+        else:
+            bbox = np.concatenate([bboxes[agreeing, :2].min(axis=0), bboxes[agreeing, 2:].max(axis=0)])
+        objects.append(Sighting(best.label, tuple(bbox.tolist()), best.score))
+    return objects

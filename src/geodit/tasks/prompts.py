@@ -1,0 +1,13 @@
+"""What the core is told for each task."""
+
+CAPTION = "describe the image"
+REGION = "describe the region"
+CLASSIFY = "classify the scene"
+QUESTION = "question: {}"
+PHRASE = "find: {}"
+ALL = (CAPTION, REGION, CLASSIFY, QUESTION, PHRASE)
+
+
+def scene_label(name: str) -> str:
+    """A label as the core writes it: "Parking_Lot" is "parking lot"."""
+    return " ".join(name.lower().replace("_", " ").split())
