@@ -14,11 +14,12 @@ MAX_DISTANCE = 48
 
 def find_leaks(test_images: Sequence[Path], known: NDArray[np.uint8]) -> list[Path]:
     """The images that are copies of one with a known fingerprint [N, bytes], each listed once."""
-    table = np.ascontiguousarray(known, dtype=np.uint8).reshape(-1, FINGERPRINT_BYTES).view(np.uint64)
-    return [image for image in dict.fromkeys(test_images) if _is_in(table, fingerprint(image))]
+    return [image for image in dict.fromkeys(test_images) if is_known(known, fingerprint(image))]
 
 
-def _is_in(table: NDArray[np.uint64], mark: bytes) -> bool:
+def is_known(known: NDArray[np.uint8], mark: bytes) -> bool:
+    """Whether a fingerprint is that of a copy of a known image."""
+    table = np.ascontiguousarray(known).reshape(-1, FINGERPRINT_BYTES).view(np.uint64)
     bits = np.frombuffer(mark, dtype=np.uint64)
     if np.bitwise_count(bits).sum() <= MAX_DISTANCE:  # as good as blank: nothing tells it from other blanks
         return False

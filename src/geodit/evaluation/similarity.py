@@ -8,22 +8,15 @@ import numpy as np
 from geodit.errors import CheckpointError
 from geodit.evaluation.answers import normalise
 from geodit.evaluation.bootstrap import Floats
+from geodit.models.quiet import quiet_transformers
+from geodit.tasks.intents import number_word
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 THRESHOLD = 0.8
 _BATCH = 128
 
-_UNITS = (
-    "zero one two three four five six seven eight nine ten "
-    "eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen"
-)
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-_NUMBERS = {word: n for n, word in enumerate(_UNITS.split())} | {
-    word: 10 * n for n, word in enumerate(_TENS.split(), 2)
-}
-_NUMBER_WORDS = re.compile(
-    rf"\b(?:(?:{'|'.join(_TENS.split())}) (?:{'|'.join(_UNITS.split()[1:10])})|{'|'.join(_NUMBERS)})\b"
-)
+_NUMBERS = {number_word(n).replace("-", " "): str(n) for n in reversed(range(100))}  # longer names first
+_NUMBER_WORDS = re.compile(rf"\b(?:{'|'.join(_NUMBERS)})\b")
 # Embeddings put these close to their opposites. Words of one meaning share a line.
 _DECISIVE = {
     word: meaning
@@ -71,9 +64,7 @@ def match_by_similarity(answers: Sequence[str], references: Sequence[Sequence[st
 
 
 def _with_digits(text: str) -> str:
-    return _NUMBER_WORDS.sub(
-        lambda found: str(sum(_NUMBERS[word] for word in found[0].split())), normalise(text)
-    )
+    return _NUMBER_WORDS.sub(lambda found: _NUMBERS[found[0]], normalise(text))
 
 
 def _facts(text: str) -> frozenset[str]:
@@ -87,7 +78,8 @@ def _embed(texts: list[str]) -> Floats:
     from transformers import AutoModel, AutoTokenizer
 
     try:
-        tokenizer, model = AutoTokenizer.from_pretrained(ENCODER), AutoModel.from_pretrained(ENCODER)
+        with quiet_transformers():
+            tokenizer, model = AutoTokenizer.from_pretrained(ENCODER), AutoModel.from_pretrained(ENCODER)
     except OSError as error:
         raise CheckpointError(
             f"{ENCODER}: can't be loaded; BERT similarity downloads it on first use"
