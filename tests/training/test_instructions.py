@@ -12,7 +12,8 @@ from PIL import Image
 from geodit.boxes import Box
 from geodit.datasets import Example, read_dataset
 from geodit.errors import DataError, RecipeError
-from geodit.tasks.intents import ANY, COUNT, LOOK, UNKNOWN, number_word
+from geodit.tasks.intents import ANY, COUNT, LOOK, UNKNOWN, WHERE, number_word
+from geodit.tasks.places import NOWHERE
 from geodit.training.instructions import Expressions, Questions, Wording, describe_region
 from geodit.training.instructions.expressions import DATA_PHRASES
 from geodit.training.instructions.relations import Relation, resolve
@@ -78,7 +79,8 @@ def test_draws_are_varied_finished_and_never_contradict_each_other(training):
 
 def test_shares_of_the_intents(training):
     questions, phrases = (Counter(intent.split()[0] for _, intent in pairs) for pairs in training)
-    shares = [questions[LOOK], questions[COUNT] + questions[ANY], questions[UNKNOWN], phrases[UNKNOWN]]
+    detected = questions[COUNT] + questions[ANY] + questions[WHERE]
+    shares = [questions[LOOK], detected, questions[UNKNOWN], phrases[UNKNOWN]]
     assert shares == pytest.approx([6000, 6000, 8000, 7000], rel=0.05)
 
 
@@ -110,7 +112,7 @@ def test_answers_follow_labels_and_rsivqa():
     assert answers("woods", "presence", r"\btree") == {"yes"}
     assert answers("town", "presence", r"\btree") == {"no"}
     counts = Counter(e.answers[0] for e in made)
-    assert counts["yes"] == pytest.approx(counts["no"], rel=0.1)
+    assert counts["yes"] == pytest.approx(counts["no"] + counts["zero"] + counts[NOWHERE], rel=0.1)
 
 
 @pytest.mark.parametrize(

@@ -50,7 +50,7 @@ class Expressions:
         self._bank = bank("phrases")
         self._unlearned = wording.unlearned(self.classes)
         self._boxless = [n for n in wording.synonyms(bank("nouns")["boxless"]) if n.one not in self.classes]
-        self._data_phrases = {
+        self.data_phrases = {
             phrase.format(label): (label, relation)
             for label in self.classes
             for phrase, relation in DATA_PHRASES.items()
@@ -98,9 +98,9 @@ class Expressions:
 
     def rephrase(self, example: Example, rng: Random) -> str:
         """A VHR-10 grounding expression in other words. Any other phrase comes back as it is."""
-        if example.prompt not in self._data_phrases:
+        if example.prompt not in self.data_phrases:
             return example.prompt
-        label, relation = self._data_phrases[example.prompt]
+        label, relation = self.data_phrases[example.prompt]
         return self._phrase(self._name(label, relation, rng), relation, rng)
 
     def _name(self, label: str, relation: Relation, rng: Random) -> Noun:

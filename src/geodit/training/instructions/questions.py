@@ -6,13 +6,15 @@ from random import Random
 
 from geodit.datasets import Example
 from geodit.errors import DataError
-from geodit.tasks.intents import ANY, COUNT, LOOK, UNKNOWN
+from geodit.tasks.intents import ANY, COUNT, LOOK, UNKNOWN, WHERE
+from geodit.tasks.places import NOWHERE
 from geodit.training.instructions.facts import Facts
 from geodit.training.instructions.nouns import Noun
 from geodit.training.instructions.templates import Asked, take_apart
 from geodit.training.instructions.wording import Wording, bank, class_names, nouns
 
-_DETECTED = {"count": COUNT, "presence": ANY}
+_DETECTED = {"count": COUNT, "presence": ANY, "location": WHERE}
+_LOCATED_BY_EYE = ("ship", "vehicle")  # RSIVQA teaches where these are, in its own words
 
 
 class Questions:
@@ -95,11 +97,11 @@ class Questions:
         """The intent of a data set's question."""
         kind, subject, _ = take_apart(example.prompt)
         if kind in _DETECTED and subject in self._class_of:
-            return f"{_DETECTED[kind]} {self._class_of[subject]}"
+            return _intent(kind, self._class_of[subject])
         return LOOK
 
     def reading(self, rng: Random) -> tuple[str, str]:
-        """A question and its intent: about 30% LOOK, 30% COUNT or ANY, and 40% UNKNOWN."""
+        """A question and its intent: about 30% LOOK, 30% for the detector, and 40% UNKNOWN."""
         roll = rng.random()
         if roll < 0.3:
             return self._to_look_at(rng)
@@ -109,8 +111,10 @@ class Questions:
         if roll < 0.315 and label not in self._also_scenes:
             # "Is this an airplane?" is the detector's to answer, and "is this a harbor?" the core's.
             return self._ask("scene", noun, rng), f"{ANY} {label}"
+        if roll < 0.36:
+            return self._ask("location", noun, rng, plural=rng.random() < 0.5), _intent("location", label)
         if roll < 0.6:
-            return self._ask(kind, noun, rng), f"{_DETECTED[kind]} {label}"
+            return self._ask(kind, noun, rng), _intent(kind, label)
         if roll < 0.63:
             # RSIVQA counts cars by their colour.
             quality = "{state}" if label == "vehicle" else "[{state}|{colour}]"
@@ -163,7 +167,14 @@ class Questions:
         answer = rng.choice(("yes", "no"))
         noun = rng.choice(self.wording.synonyms(self._scenes["things"][name]["names"]))
         image = rng.choice(self._facts.things[name][answer])
+        if answer == "no" and noun in self._countable and rng.random() < 0.5:
+            kind, absent = rng.choice((("count", "zero"), ("location", NOWHERE)))
+            return _example(image, self._ask(kind, noun, rng), absent, kind)
         return _example(image, self._ask("presence", noun, rng), answer, "presence")
+
+
+def _intent(kind: str, label: str) -> str:
+    return LOOK if kind == "location" and label in _LOCATED_BY_EYE else f"{_DETECTED[kind]} {label}"
 
 
 def _can_rephrase(asked: Asked) -> bool:

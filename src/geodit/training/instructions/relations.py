@@ -47,7 +47,7 @@ def resolve(relation: Relation, bboxes: Sequence[BBox], size: tuple[float, float
     centres = [((x1 + x2) / 2 / size[0], (y1 + y2) / 2 / size[1]) for x1, y1, x2, y2 in bboxes]
     if family == "middle":
         return _nearest_middle(centres, size)
-    depths = [_depth(x, y, where) for x, y in centres]
+    depths = [depth_of(x, y, where) for x, y in centres]
     if family in _RANKS:
         return _ranked(depths, _RANKS[family])
     inside = [index for index, depth in enumerate(depths) if depth < 0.5]
@@ -56,7 +56,7 @@ def resolve(relation: Relation, bboxes: Sequence[BBox], size: tuple[float, float
     return None if any(abs(depth - 0.5) < BORDER for depth in depths) else inside
 
 
-def _depth(x: float, y: float, where: str) -> float:
+def depth_of(x: float, y: float, where: str) -> float:
     """The distance from a side, or from the farther of a corner's two sides."""
     distances = {"left": x, "right": 1 - x, "top": y, "bottom": 1 - y}
     return max(distances[side] for side in where.split())

@@ -1,0 +1,105 @@
+"""A recipe's model before its first step."""
+
+from random import Random
+
+import torch
+
+from geodit import __version__
+from geodit.diffusion.consensus import rarity_table
+from geodit.models.checkpoint import Checkpoint, read_checkpoint
+from geodit.models.geodit import GeoDiT
+from geodit.models.hardware import DTYPES, Precision
+from geodit.models.lexicon import distil, lexicon_tokenizer
+from geodit.models.manifest import Learned, Manifest, Provenance, TrainingData
+from geodit.models.siglip import SigLIP
+from geodit.tasks import prompts
+from geodit.tasks.vocabulary import Vocabulary
+from geodit.training.curriculum import Curriculum
+from geodit.training.features import Features
+from geodit.training.sources.captions import Captions
+
+STANDARDISING_CROPS = 256
+
+
+class Beginning:
+    """Builds the model, and gives it its first weights unless a saved state brings them."""
+
+    def __init__(self, curriculum: Curriculum, precision: Precision, name: str) -> None:
+        recipe, config = curriculum.recipe, curriculum.recipe.model
+        self._curriculum = curriculum
+        self._parent = read_checkpoint(recipe.start_from, torch.float32) if recipe.start_from else None
+        sources = curriculum.train.values()
+        if self._parent:
+            vocabulary = self._parent.network.vocabulary
+        else:
+            texts = [text for source in sources for text in source.texts()]
+            vocabulary = Vocabulary.learn(texts + ([] if config.lexicon else [*prompts.ALL]), recipe.subwords)
+
+        own_encoder = any("encoder" in stage.train for stage in recipe.stages)
+        own_encoder |= bool(self._parent and self._parent.own_encoder)
+        encoder = SigLIP.pretrained(
+            config.encoder, config.views, DTYPES["fp32" if own_encoder else precision]
+        )
+        torch.manual_seed(recipe.seed)
+        words = lexicon_tokenizer(config.lexicon) if config.lexicon else None
+        network = GeoDiT(config, encoder.shape.hidden_size, vocabulary, words, len(curriculum.classes))
+        documents = (
+            texts for source in sources if isinstance(source, Captions) for texts in source.references
+        )
+        rarity = rarity_table([vocabulary.encode(text) for text in {*texts}] for texts in documents)
+        seen = torch.from_numpy(curriculum.seen())
+        self.checkpoint = Checkpoint(
+            name, _manifest(curriculum, precision), network, encoder, rarity, seen, own_encoder
+        )
+
+    def initialise(self, features: Features) -> None:
+        """Standardise the projectors, distil the lexicon, and take over what fits from the starting model."""
+        checkpoint, network = self.checkpoint, self.checkpoint.network
+        own = checkpoint.modules().state_dict()
+        given = self._parent.modules().state_dict() if self._parent else {}
+        if self._parent and self._parent.manifest.learned.classes != checkpoint.manifest.learned.classes:
+            given = {name: tensor for name, tensor in given.items() if ".detector.canvas." not in name}
+        given = {
+            name: tensor for name, tensor in given.items() if name in own and own[name].shape == tensor.shape
+        }
+
+        projectors = {False: network.projector} | (
+            {True: network.detector.projector} if network.detector else {}
+        )
+        for windows, projector in projectors.items():
+            crops = [
+                crop for s in self._curriculum.train.values() if s.windows == windows for crop in s.crops
+            ]
+            if crops and projector.config.normalise:
+                crops = Random(0).sample(crops, min(len(crops), STANDARDISING_CROPS))
+                with torch.no_grad():
+                    projector.standardise(features(crops, projector.config.view))
+        if (
+            network.config.lexicon
+            and network.lexicon
+            and network.words
+            and "network.lexicon.table" not in given
+        ):
+            network.lexicon.table.copy_(distil(network.config.lexicon, network.words))
+        checkpoint.modules().load_state_dict(given, strict=False)
+
+
+def _manifest(curriculum: Curriculum, precision: Precision) -> Manifest:
+    recipe, sources = curriculum.recipe, curriculum.train
+    learned = Learned(
+        skills=tuple(sorted({skill for source in sources.values() for skill in source.skills})),
+        scenes=tuple(sorted({label for source in sources.values() for label in source.scenes})),
+        classes=curriculum.classes,
+    )
+    data = tuple(
+        TrainingData(
+            name=name,
+            lessons=entry.lessons,
+            split=entry.split,
+            images=len({example.image for example in sources[name].examples}),
+            credit=entry.credit,
+        )
+        for name, entry in recipe.data.items()
+    )
+    training = Provenance(geodit=__version__, precision=precision, steps=recipe.steps, data=data)
+    return Manifest(model=recipe.model, learned=learned, defaults=recipe.defaults, training=training)

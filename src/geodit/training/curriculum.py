@@ -1,0 +1,106 @@
+"""A recipe's data, and the lessons of each step."""
+
+import hashlib
+from collections.abc import Callable
+from functools import cache, lru_cache, partial
+from pathlib import Path
+from random import Random
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from geodit.datasets import Example, Task, read_dataset
+from geodit.errors import DataError
+from geodit.evaluation.leakage import is_known
+from geodit.imagery.fingerprint import fingerprint, fingerprint_table
+from geodit.training.lessons import Lesson
+from geodit.training.recipe import Recipe, Stage
+from geodit.training.sources.base import Context, Data, DataFile, Source
+from geodit.training.sources.boxes import WindowData
+
+VALIDATION_LESSONS = 128
+
+
+class Curriculum:
+    """The sources of a recipe. Lessons depend on the seed and the step alone, so runs resume exactly.
+
+    Attributes:
+        train, val: Sources by the name of their entry.
+        classes: The detector's classes.
+    """
+
+    def __init__(self, recipe: Recipe, root: Path) -> None:
+        self.recipe, self.root = recipe, root
+        self._fingerprint = cache(fingerprint)
+        self._read: Callable[[str, str | None, str | None, str, Task], list[Example]] = cache(self._read_file)
+        kept_out = (each.image for data in recipe.keep_out for each in self.read(data.split, data, data.task))
+        self._kept_out = fingerprint_table(map(self._fingerprint, kept_out))
+        self._is_kept_out = cache(lambda image: is_known(self._kept_out, self._fingerprint(image)))
+
+        boxed = [d for d in recipe.data.values() if isinstance(d, WindowData) and not d.empty_scenes]
+        examples = (each for data in boxed for each in self.read(data.split, data, "detect"))
+        self.classes = tuple(sorted({box.label for example in examples for box in example.boxes}))
+        self.train = {name: self._source(name, data, "train") for name, data in recipe.data.items()}
+        self.val = {name: self._source(name, data, "val") for name, data in recipe.data.items() if data.val}
+
+    def read(self, split: str, data: DataFile, task: Task) -> list[Example]:
+        return self._read(data.path, data.layout, data.images, split, task)
+
+    def lessons(self, stage: Stage, step: int) -> dict[str, list[Lesson]]:
+        """The lessons of a stage's step. Each source is gone through in a new order every epoch."""
+        rng = Random(f"{self.recipe.seed} {stage.name} {step}")
+        drawn = {}
+        for name, count in stage.batch.items():
+            size = len(self.train[name])
+            places = (divmod(place, size) for place in range(step * count, (step + 1) * count))
+            indices = [
+                _shuffled(size, f"{self.recipe.seed} {stage.name} {name} {epoch}")[i] for epoch, i in places
+            ]
+            drawn[name] = [self.train[name].lesson(index, rng) for index in indices]
+        return drawn
+
+    def validation(self, name: str) -> list[Lesson]:
+        """The same lessons each time."""
+        source, rng = self.val[name], Random(0)
+        return [source.lesson(index, rng) for index in _shuffled(len(source), name)[:VALIDATION_LESSONS]]
+
+    def seen(self) -> NDArray[np.uint8]:
+        """The fingerprints of all training images."""
+        images = dict.fromkeys(each.image for source in self.train.values() for each in source.examples)
+        return fingerprint_table(map(self._fingerprint, images))
+
+    def digest(self) -> str:
+        """Identifies the training images and their annotations, wherever they lie."""
+        examples = (each for source in self.train.values() for each in source.examples)
+        content = repr([(each.prompt, each.answers, each.boxes, each.region) for each in examples])
+        return hashlib.sha256(content.encode() + self.seen().tobytes()).hexdigest()
+
+    def _read_file(
+        self, path: str, layout: str | None, images: str | None, split: str, task: Task
+    ) -> list[Example]:
+        folder = self.root / images if images else None
+        wanted = None if split == "all" else split
+        return read_dataset(self.root / path, split=wanted, layout=layout, images=folder, task=task)
+
+    def _read_for_training(self, split: str, data: DataFile, task: Task) -> list[Example]:
+        examples = self.read(split, data, task)
+        return [each for each in examples if not self._is_kept_out(each.image)]
+
+    def _source(self, name: str, data: Data, part: Literal["train", "val"]) -> Source:
+        read = (
+            partial(self._read_for_training, data.split)
+            if part == "train"
+            else partial(self.read, str(data.val))
+        )
+        source = data.source(
+            Context(part, f"{self.recipe.seed} {name}", read, self.recipe.model, self.classes)
+        )
+        if not len(source):
+            raise DataError(f"data.{name}: has no lessons to {'train' if part == 'train' else 'validate'} on")
+        return source
+
+
+@lru_cache(maxsize=64)
+def _shuffled(size: int, seed: str) -> list[int]:
+    return Random(seed).sample(range(size), size)

@@ -1,0 +1,43 @@
+"""Single items of training, one type for each canvas."""
+
+from dataclasses import dataclass
+
+from geodit.boxes import BBox, Box
+from geodit.training.crops import Crop
+
+
+@dataclass(frozen=True)
+class TextLesson:
+    """Answers to one prompt, which share its pass through the core. ``crop`` is None for text alone."""
+
+    crop: Crop | None
+    prompt: str
+    answers: tuple[str, ...]
+    length: int
+
+
+@dataclass(frozen=True)
+class WindowLesson:
+    """A window's objects, in its unit square.
+
+    Attributes:
+        doubtful: Objects too cut or too small to be either required or forbidden.
+        unlabelled: Classes that may be there unmarked.
+    """
+
+    crop: Crop
+    boxes: tuple[Box, ...]
+    doubtful: tuple[Box, ...] = ()
+    unlabelled: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class ChoiceLesson:
+    """Which of some boxes, in the unit square of their image, a prompt means."""
+
+    prompt: str
+    bboxes: tuple[BBox, ...]
+    meant: tuple[int, ...]
+
+
+Lesson = TextLesson | WindowLesson | ChoiceLesson

@@ -1,0 +1,140 @@
+"""Recipes: a model, its data and its stages, in TOML."""
+
+import hashlib
+import tomllib
+from importlib.resources import files
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, ValidationError, model_validator
+
+from geodit.datasets import Task
+from geodit.datasets.text_files import read_text
+from geodit.errors import DataError, RecipeError
+from geodit.models.geodit import GeoDiTConfig
+from geodit.models.manifest import Defaults
+from geodit.settings import Settings, explain
+from geodit.training.sources.base import DataFile
+from geodit.training.sources.boxes import ChoiceData, RegionData, WindowData
+from geodit.training.sources.captions import CaptionData, SceneData
+from geodit.training.sources.questions import AnswerData, RuleData
+
+FORMAT = 1
+BUNDLED = Path(str(files("geodit"))) / "recipes"
+
+Part = Literal["encoder", "projector", "core"]
+""""core" takes in the canvases and the prompts' embedding."""
+
+Share = Annotated[float, Field(ge=0, lt=1)]
+AnyData = Annotated[
+    CaptionData | SceneData | AnswerData | RuleData | WindowData | RegionData | ChoiceData,
+    Field(discriminator="lessons"),
+]
+
+
+class Stage(Settings):
+    """A stretch of AdamW with a linear warm-up and a cosine decay. The defaults are the paper's.
+
+    Attributes:
+        train: The parts that learn; the others are frozen.
+        batch: How many lessons each entry of the data gives to a step.
+        warm_up: The share of the steps in which the learning rate rises.
+        weighted: Whether the loss has LLaDA's 1/t weight.
+        feature_dropout: The share of its features' channels that each image loses.
+        word_noise: The spread of the noise on a lexicon's embeddings, whose own is 1.
+    """
+
+    name: str
+    train: tuple[Part, ...] = Field(min_length=1)
+    batch: dict[str, PositiveInt] = Field(min_length=1)
+    steps: PositiveInt
+    learning_rate: PositiveFloat
+    warm_up: Share = 0.03
+    betas: tuple[Share, Share] = (0.9, 0.95)
+    weight_decay: NonNegativeFloat = 0
+    clip_norm: PositiveFloat = 1
+    weighted: bool = False
+    feature_dropout: Share = 0
+    word_noise: NonNegativeFloat = 0
+
+
+class Split(DataFile):
+    """One task's examples in one split of some annotations."""
+
+    task: Task
+    split: str
+
+
+class Recipe(Settings):
+    """Everything that decides a model's weights and settings.
+
+    Attributes:
+        start_from: A model whose vocabulary, and whose weights of the same name and shape, are the start.
+        subwords: The size of the vocabulary that is learned from the answers otherwise.
+        keep_out: Images that must not be trained on, also as renamed or recompressed copies.
+        calibrate: Examples on which the scores are fitted at the end.
+        storage: The precision of the stored weights.
+        save_every: Steps between validations and saves of the run's state.
+    """
+
+    format: Literal[1]
+    seed: int = 0
+    model: GeoDiTConfig
+    start_from: str | None = None
+    subwords: int = Field(2048, ge=258)
+    data: dict[str, AnyData] = Field(min_length=1)
+    keep_out: tuple[Split, ...] = ()
+    stages: tuple[Stage, ...] = Field(min_length=1)
+    defaults: Defaults = Defaults()
+    calibrate: tuple[Split, ...] = ()
+    storage: Literal["fp32", "fp16"] = "fp32"
+    save_every: PositiveInt = 500
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        used = {name for stage in self.stages for name in stage.batch}
+        if odd := used ^ self.data.keys():
+            raise ValueError(f"{min(odd)!r} must be both an entry of data and in a stage's batch")
+        kinds = {data.lessons for data in self.data.values()}
+        boxed = any(isinstance(data, WindowData) and not data.empty_scenes for data in self.data.values())
+        if boxed != bool(self.model.boxes) or (kinds & {"windows", "choices", "readings"} and not boxed):
+            raise ValueError(
+                "model.boxes and windows with boxes need each other; choices and readings need both"
+            )
+        tuned = any("encoder" in stage.train for stage in self.stages)
+        if tuned and any(isinstance(data, CaptionData) and data.exemplars for data in self.data.values()):
+            raise ValueError("exemplars are chosen by features, so they need a frozen encoder")
+        return self
+
+    @property
+    def steps(self) -> int:
+        return sum(stage.steps for stage in self.stages)
+
+    def digest(self) -> str:
+        """Identifies what decides the weights, so that a run is only ever continued as it began."""
+        free = {"defaults", "calibrate", "storage", "save_every"}
+        return hashlib.sha256(self.model_dump_json(exclude=free, exclude_defaults=True).encode()).hexdigest()
+
+
+def find_recipe(name: str | Path) -> Path:
+    """A recipe file, or a bundled recipe by name."""
+    bundled = sorted(path.stem for path in BUNDLED.glob("*.toml"))
+    if Path(name).is_file():
+        return Path(name)
+    if name in bundled:
+        return BUNDLED / f"{name}.toml"
+    raise RecipeError(f"{name}: is not a recipe file or one of {', '.join(bundled)}")
+
+
+def read_recipe(path: Path) -> Recipe:
+    try:
+        content = tomllib.loads(read_text(path))
+        if isinstance(version := content.get("format"), int) and version > FORMAT:
+            raise RecipeError(f"{path}: has format {version}, newer than {FORMAT}; upgrade geodit")
+        return Recipe.model_validate(content)
+    except DataError as error:
+        raise RecipeError(str(error)) from error
+    except tomllib.TOMLDecodeError as error:
+        raise RecipeError(f"{path}: is not TOML: {error}") from error
+    except ValidationError as error:
+        raise RecipeError(f"{path}: {explain(error)}") from error
