@@ -1,0 +1,3 @@
+from geodit.app.cli import main
+
+main()

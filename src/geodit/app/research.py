@@ -1,0 +1,135 @@
+"""The commands that train, score and describe models."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from geodit.app.flags import DataFolder, Device, Json, Overwrite, Precision, Setup, TaskName, with_setup
+from geodit.app.printing import print_report
+from geodit.errors import GeoditError
+
+if TYPE_CHECKING:
+    from geodit.datasets import Example
+
+Data = Annotated[Path, Argument(metavar="DATA", help="Annotations in any layout that geodit reads.")]
+Split = Annotated[str | None, Option(help="Only this split, such as val or test.")]
+Task = Annotated[TaskName | None, Option(help="The task, where the data have several.")]
+Layout = Annotated[str | None, Option(help="The layout, where the content doesn't tell.")]
+ImageFolder = Annotated[Path | None, Option("--images", help="The images, if not beside the annotations.")]
+Meteor = Annotated[bool, Option("--meteor", help="Add METEOR 1.5 (needs the meteor extra and Java).")]
+Bert = Annotated[bool, Option("--bert", help="Add accuracy by BERT similarity.")]
+ReportFile = Annotated[Path | None, Option("--output", "-o", help="Write the report as JSON too.")]
+
+
+def train(
+    recipe: Annotated[str, Argument(metavar="RECIPE", help="A TOML file, or a bundled recipe's name.")],
+    out: Annotated[Path, Option(help="The model's folder. An unfinished run there is continued.")],
+    data: DataFolder = None,
+    device: Device = None,
+    precision: Precision = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Train a model from a recipe."""
+    from geodit.training.trainer import train
+
+    print(train(recipe, out, data=data, device=device, precision=precision, overwrite=overwrite))
+
+
+@with_setup
+def evaluate(
+    data: Data,
+    setup: Setup,
+    split: Split = None,
+    task: Task = None,
+    layout: Layout = None,
+    images: ImageFolder = None,
+    meteor: Meteor = False,
+    bert: Bert = False,
+    as_json: Json = False,
+    output: ReportFile = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Score a model on annotated images, with bootstrap intervals."""
+    from geodit.evaluation.evaluate import evaluate
+
+    examples = _examples(data, split, task, layout, images, output, overwrite)
+    report = evaluate(setup.load(), examples, meteor=meteor, bert=bert, **setup.options)
+    print_report(report, as_json)
+    if output:
+        report.save(output, overwrite)
+
+
+def score(
+    predictions: Annotated[
+        Path, Argument(metavar="PREDICTIONS", help="JSON lines, COCO results, JSON or CSV.")
+    ],
+    data: Data,
+    split: Split = None,
+    task: Task = None,
+    layout: Layout = None,
+    images: ImageFolder = None,
+    meteor: Meteor = False,
+    bert: Bert = False,
+    as_json: Json = False,
+    output: ReportFile = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Score any model's prediction file."""
+    from geodit.evaluation.report import score_file
+
+    examples = _examples(data, split, task, layout, images, output, overwrite)
+    report = score_file(predictions, examples, annotations=data, meteor=meteor, bert=bert)
+    print_report(report, as_json)
+    if output:
+        report.save(output, overwrite)
+
+
+def info(
+    model: Annotated[str, Argument(help="A bundled name, a checkpoint folder or a Hub id.")] = "geodit-small",
+    as_json: Json = False,
+) -> None:
+    """Say what a model knows, how it sees, and what it was trained on."""
+    from geodit.models.checkpoint import locate, read_manifest
+    from geodit.models.hardware import choose_device, choose_precision
+
+    source = locate(model)
+    manifest, device = read_manifest(source), choose_device()
+    if as_json:
+        print(manifest.model_dump_json())
+        return
+    config, core, learned = manifest.model, manifest.model.core, manifest.learned
+    rows = {
+        "Model": f"{model} (format {manifest.format}, in {source.source})",
+        "Tasks": ", ".join(learned.tasks),
+        "Scenes": ", ".join(learned.scenes),
+        "Objects": ", ".join(learned.classes),
+        "Encoder": f"{config.encoder.source}, trained on its {manifest.training.precision} features",
+        "Views": "; ".join(f"layers {list(view.layers)} at {view.size} px" for view in config.views),
+        "Core": f"{core.layers} layers of width {core.width}, {core.attention} attention",
+        "Trained on": "; ".join(dict.fromkeys(data.credit or data.name for data in manifest.training.data)),
+        "Runs here on": f"{device}, in {choose_precision(device)}",
+    }
+    for name, text in rows.items():
+        if text:
+            print(f"{name + ':':14}{text}")
+
+
+def _examples(
+    data: Path,
+    split: str | None,
+    task: TaskName | None,
+    layout: str | None,
+    images: Path | None,
+    output: Path | None,
+    overwrite: bool,
+) -> list["Example"]:
+    from geodit.datasets import read_dataset
+    from geodit.files import refuse_existing
+
+    if output:
+        refuse_existing(output, overwrite)
+    examples = read_dataset(data, split=split, layout=layout, images=images, task=task)  # type: ignore[arg-type]
+    if len(splits := sorted({example.split for example in examples if example.split})) > 1:
+        raise GeoditError(f"{data}: has the splits {', '.join(splits)}; choose one with --split")
+    return examples
