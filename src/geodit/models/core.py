@@ -46,11 +46,20 @@ class CoreConfig(Settings):
 
 @dataclass(frozen=True)
 class Prefix:
-    """Image and prompt: embeddings [B, P, d], which of them are not padding [B, P], and any cache."""
+    """Image and prompt: embeddings [B, P, d], which of them are not padding [B, P], and any cache.
+
+    A lexicon's ``gist`` [B, 1, d] is for canvases to add to what enters the core and to what leaves it.
+    """
 
     embeddings: Tensor
     valid: Tensor
     cache: list[KeysValues] | None = None
+    gist: Tensor | None = None
+
+    def gist_for(self, owners: Tensor | None) -> Tensor | float:
+        if self.gist is None:
+            return 0
+        return self.gist if owners is None else self.gist.index_select(0, owners)
 
 
 class RMSNorm(nn.Module):

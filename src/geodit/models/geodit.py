@@ -1,7 +1,7 @@
 """GeoDiT after its encoder: projector, core and canvases (the paper's Figure 2)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 import torch
@@ -155,11 +155,11 @@ class GeoDiT(nn.Module):
         rows = [torch.tensor(self._prompt_ids(prompt)) for prompt in prompts]
         ids = pad_sequence(rows, batch_first=True, padding_value=-1).to(device)
         valid, ids = ids >= 0, ids.clamp(min=0)
-        x = self.lexicon(ids, valid, noise) if self.lexicon else self.text.wte(ids)
+        x, gist = self.lexicon(ids, valid, noise) if self.lexicon else (self.text.wte(ids), None)
         if visual is not None:
             x = torch.cat([visual, x.to(visual.dtype)], dim=1)
             valid = torch.cat([valid.new_ones(visual.shape[:2]), valid], dim=1)
-        return self.core.prefix(x, valid)
+        return replace(self.core.prefix(x, valid), gist=gist)
 
     def _prompt_ids(self, prompt: str) -> list[int]:
         ids = (

@@ -17,10 +17,10 @@ class LexiconConfig(Source):
 
 
 class Lexicon(nn.Module):
-    """A frozen table of embeddings and a learned map into the core: ids [B, P] to [B, P, d].
+    """A frozen table of embeddings and a learned map into the core: ids [B, P] to tokens and a gist.
 
-    Each token is mapped with its two neighbours, and gets the gist of the whole prompt added. A small core
-    learns to read from that many times sooner than from single words.
+    Each token [B, P, d] is mapped with its two neighbours, and the gist [B, 1, d] pools them all. A small
+    core learns to read from these many times sooner than from single words.
     """
 
     table: Tensor
@@ -33,7 +33,7 @@ class Lexicon(nn.Module):
         self.token = nn.Linear(inner, width)
         self.gist = nn.Sequential(nn.Linear(2 * inner, inner), nn.GELU(), nn.Linear(inner, width))
 
-    def forward(self, ids: Tensor, valid: Tensor, noise: float = 0) -> Tensor:
+    def forward(self, ids: Tensor, valid: Tensor, noise: float = 0) -> tuple[Tensor, Tensor]:
         """``noise`` blurs each word in training, so that its neighbours in meaning come to mean the same."""
         words = self.table[ids]
         if noise:
@@ -42,8 +42,9 @@ class Lexicon(nn.Module):
             )
         trigrams = F.pad(words * valid[..., None], (0, 0, 1, 1)).unfold(1, 3, 1).flatten(2)
         x = F.relu(self.trigram(trigrams)) * valid[..., None]
-        mean = x.sum(dim=1) / valid.sum(dim=1, keepdim=True)
-        return self.token(x) + self.gist(torch.cat([x.amax(dim=1), mean], dim=1))[:, None]
+        pooled = F.layer_norm(torch.stack([x.amax(dim=1), x.sum(dim=1)], dim=1), x.shape[-1:])
+        gist = self.gist(pooled.flatten(1))[:, None]
+        return self.token(x) + gist, gist
 
 
 def lexicon_tokenizer(config: LexiconConfig) -> Tokenizer:

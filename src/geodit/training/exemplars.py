@@ -25,15 +25,13 @@ class Exemplars(Settings):
         neighbours: How many look-alikes offer their captions and have a vote.
         own_vote: The share of the vote that the image's own captions have.
         sharpness, ridge: Of the kernel ridge regression that shares the rest among the neighbours.
-        rarity: The power of the n-gram weights: 1 as in CIDEr, 0 for equal weights as in BLEU.
     """
 
     count: PositiveInt = 4
-    neighbours: PositiveInt = 48
+    neighbours: PositiveInt = 64
     own_vote: float = Field(0.3, ge=0, le=1)
     sharpness: PositiveFloat = 2
-    ridge: PositiveFloat = 0.3
-    rarity: float = Field(1, ge=0)
+    ridge: PositiveFloat = 0.7
 
 
 def choose_exemplars(
@@ -46,7 +44,7 @@ def choose_exemplars(
 ) -> list[list[str]]:
     """The exemplars of N images from their features [N, D] and references. All fit a canvas of ``length``."""
     spread, centre = torch.std_mean(features, dim=0, correction=0)
-    vectors, rarity = F.normalize((features - centre) / spread.clamp(min=1e-6)), rarity**config.rarity
+    vectors = F.normalize((features - centre) / spread.clamp(min=1e-6))
     tokens = {text: vocabulary.encode(text) for text in {text for texts in references for text in texts}}
     chosen = []
     for block in torch.arange(len(vectors)).split(256):

@@ -8,12 +8,17 @@ from geodit.training.crops import Crop
 
 @dataclass(frozen=True)
 class TextLesson:
-    """Answers to one prompt, which share its pass through the core. ``crop`` is None for text alone."""
+    """Answers to one prompt, which share its pass through the core. ``crop`` is None for text alone.
+
+    ``blank`` is the chance that an answer is masked entirely. A short one is settled by the first pass,
+    so that is the pass to practise.
+    """
 
     crop: Crop | None
     prompt: str
     answers: tuple[str, ...]
     length: int
+    blank: float = 0
 
 
 @dataclass(frozen=True)

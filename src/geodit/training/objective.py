@@ -59,7 +59,8 @@ class Objective(nn.Module):
         owners = torch.repeat_interleave(counts)
         answers = [answer for lesson in lessons for answer in lesson.answers]
         targets = network.vocabulary.canvas(answers, lessons[0].length).to(self._device)
-        rows = network.text.loss(network.core, prefix, owners, targets, self.stage.weighted)
+        blank = torch.tensor([float(lesson.blank) for lesson in lessons for _ in lesson.answers])
+        rows = network.text.loss(network.core, prefix, owners, targets, self.stage.weighted, blank)
         return rows.new_zeros(len(lessons)).index_add(0, owners, rows) / counts
 
     def _windows(self, lessons: Sequence[WindowLesson]) -> Tensor:

@@ -38,6 +38,7 @@ class Stage(Settings):
     Attributes:
         train: The parts that learn; the others are frozen.
         batch: How many lessons each entry of the data gives to a step.
+        block_rate: The learning rate of the core's blocks, as a multiple of the stage's.
         warm_up: The share of the steps in which the learning rate rises.
         weighted: Whether the loss has LLaDA's 1/t weight.
         feature_dropout: The share of its features' channels that each image loses.
@@ -49,6 +50,7 @@ class Stage(Settings):
     batch: dict[str, PositiveInt] = Field(min_length=1)
     steps: PositiveInt
     learning_rate: PositiveFloat
+    block_rate: PositiveFloat = 1
     warm_up: Share = 0.03
     betas: tuple[Share, Share] = (0.9, 0.95)
     weight_decay: NonNegativeFloat = 0

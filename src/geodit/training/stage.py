@@ -49,7 +49,7 @@ def train_stage(
         for step in range(run.step - first, stage.steps):
             torch.manual_seed(hash((recipe.seed, run.step)))
             for group in optimiser.param_groups:
-                group["lr"] = learning_rate(stage, step)
+                group["lr"] = group["rate"] * learning_rate(stage, step)
             losses = objective.train()(curriculum.lessons(stage, step))
             total = sum(recipe.data[name].weight * loss for name, loss in losses.items())
             accelerator.backward(total)
@@ -81,14 +81,13 @@ def train_stage(
 
 def _optimiser(objective: Objective, stage: Stage) -> AdamW:
     """Freeze all but the stage's parts. Only matrices decay."""
+    alike = defaultdict(list)
     for name, parameter in objective.named_parameters():
         part = "encoder" if name.startswith("encoder.") else "projector" if ".projector." in name else "core"
-        parameter.requires_grad_(part in stage.train)
-    learning = [parameter for parameter in objective.parameters() if parameter.requires_grad]
-    groups = [
-        {"params": [p for p in learning if p.ndim > 1], "weight_decay": stage.weight_decay},
-        {"params": [p for p in learning if p.ndim <= 1], "weight_decay": 0},
-    ]
+        if parameter.requires_grad_(part in stage.train).requires_grad:
+            rate = stage.block_rate if name.startswith("network.core.") else 1
+            alike[rate, stage.weight_decay * (parameter.ndim > 1)].append(parameter)
+    groups = [{"params": own, "rate": rate, "weight_decay": decay} for (rate, decay), own in alike.items()]
     return AdamW(groups, stage.learning_rate, stage.betas, fused=True)
 
 

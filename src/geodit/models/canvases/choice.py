@@ -31,7 +31,7 @@ class ChoiceCanvas(nn.Module):
 
     def loss(self, core: Core, prefix: Prefix, boxes: Tensor, valid: Tensor, meant: Tensor) -> Tensor:
         """The loss [B] of the true choices ``meant`` [B, N]. Decoding starts blank, so high rates prevail."""
-        rates = (2 * draw_rates(len(boxes))).clamp(max=1)
+        rates = draw_rates(len(boxes), blank=0.8)
         masked = draw_masks(rates, boxes.size(1)).to(boxes.device) & valid
         logits = self._logits(core, prefix, None, _described(boxes, valid), valid, meant.long(), masked)
         surprise = F.binary_cross_entropy_with_logits(logits[masked], meant[masked].float(), reduction="none")
@@ -64,10 +64,10 @@ class ChoiceCanvas(nn.Module):
         tokens: Tensor,
         masked: Tensor,
     ) -> Tensor:
-        dtype = prefix.embeddings.dtype
+        dtype, gist = prefix.embeddings.dtype, prefix.gist_for(owners)
         x = self.embed_box(described.to(dtype)) + self.wte(tokens.masked_fill(masked, MASK)).to(dtype)
         # The core says how much each of a box's measures counts, which it learns far sooner than a verdict.
-        weights = self.ff_out(core(x, prefix, owners, valid=valid, order="set")).float()
+        weights = self.ff_out(core(x + gist, prefix, owners, valid=valid, order="set") + gist).float()
         return weights[..., 0] + (weights[..., 1:] * described).sum(dim=2)
 
 

@@ -32,10 +32,19 @@ class TokenCanvas(nn.Module):
         nn.init.normal_(self.wte.weight, std=0.3)
 
     def loss(
-        self, core: Core, prefix: Prefix, owners: Tensor | None, targets: Tensor, weighted: bool
+        self,
+        core: Core,
+        prefix: Prefix,
+        owners: Tensor | None,
+        targets: Tensor,
+        weighted: bool,
+        blank: Tensor | float = 0,
     ) -> Tensor:
-        """The loss [R] of targets [R, L] that are padded with end tokens, with or without the 1/t weight."""
-        rates = torch.ones(len(targets)) if self.autoregressive else draw_rates(len(targets))
+        """The loss [R] of targets [R, L] that are padded with end tokens, with or without the 1/t weight.
+
+        ``blank`` is each row's chance of being masked entirely.
+        """
+        rates = draw_rates(len(targets), blank=1 if self.autoregressive else blank)
         masked = draw_masks(rates, targets.size(1)).to(targets.device)
         tokens = targets if self.autoregressive else targets.masked_fill(masked, self.mask)
         logits = self._logits(core, prefix, owners, tokens, masked)
@@ -86,8 +95,9 @@ class TokenCanvas(nn.Module):
         """Logits [M, vocabulary] at the wanted positions alone."""
         if self.autoregressive:
             tokens = F.pad(tokens[:, :-1], (1, 0), value=self.mask)
-        x = self._embed(tokens).to(prefix.embeddings.dtype)
-        hidden = core(x, prefix, owners, order="causal" if self.autoregressive else "sequence")
+        gist = prefix.gist_for(owners)
+        x = self._embed(tokens).to(prefix.embeddings.dtype) + gist
+        hidden = core(x, prefix, owners, order="causal" if self.autoregressive else "sequence") + gist
         return self.ff_out(hidden[wanted]).float()
 
     def _predict(self, core: Core, prefix: Prefix, state: State) -> Tensor:

@@ -96,7 +96,7 @@ class Scenes(TurnedSource):
 
     def lesson(self, index: int, rng: Random) -> TextLesson:
         crop = self.crop(self.examples[index], rng)
-        return TextLesson(crop, prompts.CLASSIFY, (self._labels[index],), self.lengths.answer)
+        return TextLesson(crop, prompts.CLASSIFY, (self._labels[index],), self.lengths.answer, blank=1)
 
     def texts(self) -> Iterable[str]:
         return self._labels

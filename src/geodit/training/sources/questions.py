@@ -54,7 +54,7 @@ class Answers(TurnedSource):
             moved = self._places.get(_turned_cells(named_cells(answer) or (), crop.turn))
             crop, answer = (crop, moved) if moved and crop.turn else (replace(crop, turn=0), answer)
         question = self._questions.rephrase(example, rng) if rng.random() < self._rephrase else example.prompt
-        return TextLesson(crop, prompts.QUESTION.format(question), (answer,), self.lengths.answer)
+        return TextLesson(crop, prompts.QUESTION.format(question), (answer,), self.lengths.answer, blank=0.6)
 
     def texts(self) -> Iterable[str]:
         return (normalise(example.answers[0]) for example in self.examples)
@@ -111,7 +111,7 @@ class MadeQuestions(_RuleSource):
     def lesson(self, index: int, rng: Random) -> TextLesson:
         made = self.questions.about_image(rng)
         prompt = prompts.QUESTION.format(made.prompt)
-        return TextLesson(Crop(made.image), prompt, made.answers, self.context.model.lengths.answer)
+        return TextLesson(Crop(made.image), prompt, made.answers, self.context.model.lengths.answer, blank=0.8)
 
 
 class Readings(_RuleSource):
@@ -129,4 +129,4 @@ class Readings(_RuleSource):
             else (self.questions, prompts.QUESTION)
         )
         text, intent = reader.reading(rng)
-        return TextLesson(None, frame.format(text), (intent,), self.context.model.lengths.answer)
+        return TextLesson(None, frame.format(text), (intent,), self.context.model.lengths.answer, blank=1)
