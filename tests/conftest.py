@@ -40,7 +40,7 @@ def workshop(tmp_path_factory):
 def captioner(workshop):
     """The folder of a tiny model that has learned the synthetic captions."""
     return geodit.train(
-        miniature.write_recipe(workshop, "captioner"), workshop / "captioner", precision="fp32"
+        miniature.write_recipe(workshop, "captioner"), workshop / "captioner", device="cpu", precision="fp32"
     )
 
 

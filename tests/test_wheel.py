@@ -16,10 +16,12 @@ def test_the_wheel_captions_its_sample_outside_the_checkout(bundled, tmp_path):
         assert {"geodit/recipes/geodit-small.toml", "geodit/training/instructions/bank/nouns.toml"} <= {
             *archive.namelist()
         }
-    code = "import geodit, geodit.samples as s; print(geodit.__file__, geodit.load().caption(s.SAMPLES[0]).text, sep='|')"
+    code = (
+        "import geodit as g, geodit.samples as s; print(g.__file__, '|', g.load().caption(s.SAMPLES[0]).text)"
+    )
     environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
     where, text = subprocess.check_output(
         [sys.executable, "-c", code], cwd=tmp_path, env=environment, text=True
-    ).split("|")
+    ).split(" | ")
     assert Path(where).is_relative_to(tmp_path)
     assert "trees" in text

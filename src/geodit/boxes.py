@@ -18,6 +18,13 @@ class Box:
     score: float = 1.0
 
 
+def box_fault(bbox: BBox) -> str | None:
+    """Why four numbers are not a box, if they aren't."""
+    x1, y1, x2, y2 = bbox
+    proper = 0 < x2 - x1 < np.inf and 0 < y2 - y1 < np.inf
+    return None if proper else f"the box {x1:g},{y1:g},{x2:g},{y2:g} needs x1 < x2 and y1 < y2"
+
+
 def areas(bboxes: ArrayLike) -> NDArray[np.float64]:
     """Areas [N] of boxes [N, 4]; an inverted box has none."""
     corners = np.asarray(bboxes, dtype=np.float64).reshape(-1, 4)

@@ -114,6 +114,6 @@ def test_meteor_names_what_to_install(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(GeoditError, match="needs Java: apt install"):
         score_captions(["a road"], [["a road"]], meteor=True)
-    monkeypatch.setitem(sys.modules, "pycocoevalcap.meteor.meteor", None)
-    with pytest.raises(GeoditError, match=r"pip install 'geodit\[meteor\]'"):
+    monkeypatch.setitem(sys.modules, "pycocoevalcap", None)
+    with pytest.raises(GeoditError, match="meteor extra: pip install pycocoevalcap"):
         score_captions(["a road"], [["a road"]], meteor=True)

@@ -143,3 +143,9 @@ def test_scores_on_val_stay_up(bundled, real_data, name, task, metric, floor):
     )
     assert report.metrics[metric].value > floor
     assert not any("trained on" in note for note in report.notes)
+
+
+def test_a_declined_question_does_not_cost_the_others_their_answers():
+    done = miniature.geodit("ask", ROAD, "Who owns it?", "Any trees?")
+    assert (done.returncode, done.stdout) == (1, "yes\n")
+    assert done.stderr.startswith("error: 'Who owns it?' is outside")

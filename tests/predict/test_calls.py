@@ -1,5 +1,8 @@
 """The Python interface, on a tiny model."""
 
+import json
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -105,3 +108,22 @@ def test_a_list_raises_at_a_bad_image_unless_errors_are_taken(model, tmp_path):
 def test_a_task_that_was_never_learned_is_declined(model, task, text):
     with pytest.raises(geodit.NotLearnedError, match=f"was not trained to {task}; it can caption"):
         getattr(model, task)(miniature.scene("sea", 0), *text)
+
+
+def test_results_of_two_arrays_are_saved_as_two_images(tmp_path):
+    def result(prompt):
+        return geodit.Result("<array>", (9, 9), "", 1, (geodit.Box("ship", (1, 2, 4, 8)),), prompt)
+
+    geodit.save_results([*map(result, "abab")], tmp_path / "boxes.json")
+    annotations = json.loads((tmp_path / "boxes.json").read_text())["annotations"]
+    assert [(each["image_id"], each["bbox"]) for each in annotations] == [
+        (n, [1, 2, 3, 6]) for n in (1, 1, 2, 2)
+    ]
+
+
+def test_a_blank_image_counts_as_wrong_and_the_evaluation_goes_on(model, workshop, tmp_path):
+    Image.new("RGB", (40, 40)).save(tmp_path / "blank.png")
+    examples = geodit.read_dataset(workshop / "captions.json", split="test")
+    report = geodit.evaluate(model, [replace(examples[0], image=tmp_path / "blank.png"), *examples[1:]])
+    assert report.metrics["ROUGE-L"].value == pytest.approx(100 * 5 / 6)
+    assert "blank.png: is blank" in report.notes[0]

@@ -55,3 +55,8 @@ def test_the_surer_class_wins_one_place_but_a_small_object_may_lie_in_a_large_on
 
 def test_nothing_seen_is_nothing_found():
     assert seen_by_a_perfect_detector([], (500, 400)) == []
+
+
+def test_a_cut_piece_that_outranks_its_whole_object_takes_the_whole_box():
+    piece, whole = Sighting(0, (0, 0, 30, 50), 0.45, cut=True), Sighting(0, (0, 0, 100, 50), 0.4)
+    assert merge([piece, whole]) == [Sighting(0, pytest.approx(whole.bbox), 0.45)]

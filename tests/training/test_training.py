@@ -36,7 +36,16 @@ def test_the_model_learns_its_data_and_leaves_a_record(captioner):
 
 
 def test_a_killed_run_ends_with_the_same_weights(workshop, captioner, tmp_path):
-    arguments = ["train", workshop / "captioner.toml", "--out", tmp_path, "--precision", "fp32"]
+    arguments = [
+        "train",
+        workshop / "captioner.toml",
+        "--out",
+        tmp_path,
+        "--precision",
+        "fp32",
+        "--device",
+        "cpu",
+    ]
     state = tmp_path / "state.safetensors"
     for saves in (1, 4):  # at the boundary of the stages, then inside the second
         process = subprocess.Popen(

@@ -9,7 +9,7 @@ from typer import Argument, Exit, Option
 
 from geodit.app.flags import Json, Overwrite, Setup, numbers
 from geodit.app.printing import print_result, say
-from geodit.errors import ImageError
+from geodit.errors import GeoditError
 
 if TYPE_CHECKING:
     from geodit.predict.model import Model
@@ -120,7 +120,7 @@ def _run(
 
     failures = []
 
-    def report(error: ImageError) -> None:
+    def report(error: GeoditError) -> None:
         failures.append(error)
         say(error)
 

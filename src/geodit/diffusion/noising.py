@@ -7,12 +7,12 @@ LOWEST_RATE = 1e-3
 """LLaDA's floor on the rate, which bounds the 1/t weight."""
 
 
-def draw_rates(rows: int, generator: torch.Generator | None = None, blank: Tensor | float = 0) -> Tensor:
+def draw_rates(rows: int, blank: Tensor | float = 0) -> Tensor:
     """Masking rates t [rows], uniform up to 1, but exactly 1 with the chance ``blank``."""
-    uniform, chance = torch.rand(2, rows, generator=generator)
+    uniform, chance = torch.rand(2, rows)
     return torch.where(chance < blank, 1, LOWEST_RATE + (1 - LOWEST_RATE) * uniform)
 
 
-def draw_masks(rates: Tensor, length: int, generator: torch.Generator | None = None) -> Tensor:
+def draw_masks(rates: Tensor, length: int) -> Tensor:
     """Which of [rows, length] positions are masked, each with its row's rate as the chance."""
-    return torch.rand(len(rates), length, generator=generator) < rates[:, None]
+    return torch.rand(len(rates), length) < rates[:, None]

@@ -1,15 +1,19 @@
 """Run a model on examples and score it."""
 
 from collections.abc import Sequence
-from typing import Unpack
+from dataclasses import replace
+from typing import Any, Unpack
 
-from geodit.datasets import Example
+from geodit.datasets import Example, Task
+from geodit.errors import GeoditError, NotLearnedError
 from geodit.evaluation.leakage import find_leaks
+from geodit.evaluation.meteor import require_meteor
 from geodit.evaluation.report import Report
-from geodit.evaluation.running import as_prediction, run_models
+from geodit.evaluation.running import as_prediction, labels_of, run_models
 from geodit.evaluation.scorer import score, task_of
 from geodit.predict.model import Model
 from geodit.predict.options import Options, resolve
+from geodit.predict.reading import read_class
 
 
 def evaluate(
@@ -21,20 +25,53 @@ def evaluate(
     resamples: int = 1000,
     **options: Unpack[Options],
 ) -> Report:
-    """Score a model on examples of one task, with bootstrap intervals. What it declines counts as wrong."""
-    task, defaults = task_of(examples), model.manifest.defaults
-    default = {"caption": defaults.caption, "detect": defaults.boxes, "ground": defaults.boxes}.get(task)
-    settings = resolve(default or defaults.answer, options).model_dump()
-    if task not in ("caption", "classify"):
-        settings["min_score"] = model.min_score(options)
-    settings |= {"device": str(model.device), "precision": model.precision}
-    [results] = run_models([(model, options)], examples)
-    notes = []
-    if declined := results.count(None):
-        notes.append(f"{declined} of {len(examples)} examples were declined, and count as wrong")
-    if leaks := find_leaks([example.image for example in examples], model.checkpoint.seen.numpy()):
+    """Score a model on examples of one task, with bootstrap intervals.
+
+    Scenes are classified among the examples' own labels. What the model declines or can't read is wrong.
+    """
+    task, settings = task_of(examples), _settings(model, task_of(examples), options)
+    if meteor:
+        require_meteor()
+    errors: list[GeoditError] = []
+    labels = {"labels": labels_of(examples)} if task == "classify" else {}
+    [results] = run_models([(model, {**options, **labels})], examples, errors.append)
+    notes = [str(error) for error in errors]
+    if unanswered := results.count(None):
+        notes.append(
+            f"{unanswered} of {len(examples)} examples were declined or unreadable, and count as wrong"
+        )
+    images = [example.image for example, result in zip(examples, results, strict=True) if result]
+    if leaks := find_leaks(images, model.checkpoint.seen.numpy(), options.get("bands")):
         notes.append(
             f"the model trained on {len(leaks)} of these images or copies of them, such as {leaks[0]}"
         )
-    metrics = score(examples, [*map(as_prediction, results)], resamples=resamples, meteor=meteor, bert=bert)
+    truth = _in_the_models_words(model, examples, notes) if task == "detect" else examples
+    metrics = score(truth, [*map(as_prediction, results)], resamples=resamples, meteor=meteor, bert=bert)
     return Report.of(examples, model.name, metrics, notes, settings)
+
+
+def _settings(model: Model, task: Task, options: Options) -> dict[str, Any]:
+    """Those that bear on the task."""
+    defaults, settings = model.manifest.defaults, {"device": str(model.device), "precision": model.precision}
+    if task == "classify":
+        return settings
+    if task == "caption":
+        return resolve(defaults.caption, options).model_dump() | settings
+    decoding = resolve(defaults.answer if task == "ask" else defaults.boxes, options)
+    return decoding.model_dump() | {"min_score": model.min_score(options)} | settings
+
+
+def _in_the_models_words(model: Model, examples: Sequence[Example], notes: list[str]) -> list[Example]:
+    """The examples with their classes named as the model names them: DOTA's "plane" is its "airplane"."""
+    names = {}
+    for label in sorted({box.label for example in examples for box in example.boxes}):
+        try:
+            names[label] = read_class(model.checkpoint, label)
+        except NotLearnedError:
+            notes.append(f"the model does not know the class {label!r}, which scores 0")
+        if names.setdefault(label, label) != label:
+            notes.append(f"the class {label!r} is scored as {names[label]!r}")
+    return [
+        replace(each, boxes=tuple(replace(box, label=names[box.label]) for box in each.boxes))
+        for each in examples
+    ]

@@ -12,9 +12,11 @@ MAX_DISTANCE = 48
 """Bits of 256 in which copies may differ. Unrelated pictures differ in about 128, and seldom in under 70."""
 
 
-def find_leaks(test_images: Sequence[Path], known: NDArray[np.uint8]) -> list[Path]:
+def find_leaks(
+    test_images: Sequence[Path], known: NDArray[np.uint8], bands: Sequence[int] | None = None
+) -> list[Path]:
     """The images that are copies of one with a known fingerprint [N, bytes], each listed once."""
-    return [image for image in dict.fromkeys(test_images) if is_known(known, fingerprint(image))]
+    return [image for image in dict.fromkeys(test_images) if is_known(known, fingerprint(image, bands))]
 
 
 def is_known(known: NDArray[np.uint8], mark: bytes) -> bool:

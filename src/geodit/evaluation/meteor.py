@@ -2,18 +2,24 @@
 
 import shutil
 from collections.abc import Sequence
+from importlib.util import find_spec
 
 from geodit.errors import GeoditError
 
 
-def meteor_score(pairs: Sequence[tuple[Sequence[str], Sequence[Sequence[str]]]]) -> float:
-    """METEOR of a corpus, given the words of each caption and of its references."""
-    try:
-        from pycocoevalcap.meteor.meteor import Meteor
-    except ImportError as error:
-        raise GeoditError("METEOR needs pycocoevalcap: pip install 'geodit[meteor]'") from error
+def require_meteor() -> None:
+    """Fail, with the command that installs it, if anything that METEOR needs is missing."""
+    if not find_spec("pycocoevalcap"):
+        raise GeoditError("METEOR needs geodit's meteor extra: pip install pycocoevalcap")
     if not shutil.which("java"):
         raise GeoditError("METEOR needs Java: apt install default-jre-headless, or brew install openjdk")
+
+
+def meteor_score(pairs: Sequence[tuple[Sequence[str], Sequence[Sequence[str]]]]) -> float:
+    """METEOR of a corpus, given the words of each caption and of its references."""
+    require_meteor()
+    from pycocoevalcap.meteor.meteor import Meteor
+
     captions = {index: [" ".join(words)] for index, (words, _) in enumerate(pairs)}
     references = {index: [" ".join(words) for words in group] for index, (_, group) in enumerate(pairs)}
     scorer = Meteor()

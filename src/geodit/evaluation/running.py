@@ -1,42 +1,50 @@
 """Models' results for examples."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from geodit.boxes import BBox
 from geodit.datasets import Example
 from geodit.errors import NotLearnedError
 from geodit.evaluation.scorer import Prediction, task_of
 from geodit.predict.model import Model
-from geodit.predict.options import Options
+from geodit.predict.options import OnError
 from geodit.predict.reading import read_class, read_question
 from geodit.predict.results import Result
 from geodit.progress import progress
 
-Run = tuple[Model, Options]
+Run = tuple[Model, Mapping[str, Any]]
+"""A model, and the keywords of its calls."""
 
 
-def run_models(runs: Sequence[Run], examples: Sequence[Example]) -> list[list[Result | None]]:
-    """Each run's result for each example of one task; None where its model declines.
+def run_models(
+    runs: Sequence[Run], examples: Sequence[Example], on_error: OnError | None = None
+) -> list[list[Result | None]]:
+    """Each run's result for each example of one task.
 
-    The runs take turns on a few images at a time, so that they share the encoder's passes. Scenes are
-    classified among the examples' own labels.
+    The runs take turns on a few images at a time, so that they share the encoder's passes. A result is None
+    where the model declines, or where ``on_error`` took its image's error.
     """
-    task = task_of(examples)
-    labels = sorted({example.answers[0] for example in examples}) if task == "classify" else None
     results: list[list[Result | None]] = [[None] * len(examples) for _ in runs]
-    for model, _ in runs:
-        model.require(task)
+    task = task_of(examples)
+    for model, keywords in runs:
+        if "labels" not in keywords:
+            model.require(task)
     with progress(f"Running {task}", len(examples)) as advance:
         for group in _groups(examples, runs[0][0].batch_size):
-            for (model, options), own in zip(runs, results, strict=True):
+            for (model, keywords), own in zip(runs, results, strict=True):
                 if taken := [index for index in group if accepts(model, examples[index])]:
-                    answers = _call(model, [examples[index] for index in taken], labels, options)
+                    answers = _call(model, [examples[index] for index in taken], keywords, on_error)
                     for index, answer in zip(taken, answers, strict=True):
                         own[index] = answer
             advance(len(group))
     return results
+
+
+def labels_of(examples: Sequence[Example]) -> list[str]:
+    return sorted({example.answers[0] for example in examples})
 
 
 def as_prediction(result: Result | None) -> Prediction:
@@ -56,25 +64,23 @@ def accepts(model: Model, example: Example) -> bool:
 
 
 def _call(
-    model: Model, group: Sequence[Example], labels: Sequence[str] | None, options: Options
-) -> list[Result]:
-    first, images = group[0], [example.image for example in group]
-    if first.task == "caption":
-        return model.caption(images, first.region, **options)
-    if first.task == "classify":
-        return model.classify(images, labels, **options)
-    if first.task == "detect":
-        return model.detect(images, **options)
-    call = model.ask if first.task == "ask" else model.ground
-    return call(first.image, [example.prompt for example in group], **options)
+    model: Model, group: Sequence[Example], keywords: Mapping[str, Any], on_error: OnError | None
+) -> list[Result | None]:
+    first, keywords = group[0], {**keywords, "on_error": on_error}
+    if first.task in ("ask", "ground"):
+        results = getattr(model, first.task)([first.image], [example.prompt for example in group], **keywords)
+        return results or [None] * len(group)
+    region = {"box": first.region} if first.task == "caption" else {}
+    results = getattr(model, first.task)([example.image for example in group], **region, **keywords)
+    by_image = {result.image: result for result in results}
+    return [by_image.get(str(example.image)) for example in group]
 
 
 def _groups(examples: Sequence[Example], size: int) -> Iterator[list[int]]:
     """The indices of examples that one call can do: those of one image, or a batch of images."""
     groups: dict[tuple[Path | None, BBox | None], list[int]] = defaultdict(list)
     for index, example in enumerate(examples):
-        groups[example.image if example.task not in ("caption", "classify") else None, example.region].append(
-            index
-        )
+        batched = example.task in ("caption", "classify")
+        groups[None if batched else example.image, example.region].append(index)
     for (image, _), group in groups.items():
         yield from [group] if image else (group[start : start + size] for start in range(0, len(group), size))

@@ -69,7 +69,7 @@ def objects(study: Study) -> Iterator[Table]:
 
 @torch.inference_mode()
 def canvases(study: Study) -> Iterator[Table]:
-    """Each model's boxes. For grounding the first model chooses among them, so only the canvas differs."""
+    """Each model's boxes. For grounding, the first model chooses among them."""
     models, examples, phrases = (
         [study.model, *study.others],
         study.read("vhr10", "detect"),

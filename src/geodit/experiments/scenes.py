@@ -1,6 +1,7 @@
 """Captions and scene labels, beside baselines that use the same features without the core."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -8,6 +9,7 @@ from torch.nn import functional as F
 
 from geodit.datasets import Example
 from geodit.diffusion.consensus import consensus
+from geodit.evaluation.running import Run, labels_of
 from geodit.evaluation.scorer import Prediction, score
 from geodit.experiments.study import SCENE_SETS, Study, Table, compare
 from geodit.progress import progress
@@ -17,19 +19,21 @@ from geodit.training.features import CachedFeatures
 
 NEIGHBOURS = 10
 RIDGE = 1.0
+DECODINGS: dict[str, dict[str, Any]] = {
+    "Default decoding": {},
+    "Consensus of 12 candidates": {"candidates": 12},
+    "The paper's decoding": {"plain": True},
+}
 CAPTION_COLUMNS = ("BLEU-1", "BLEU-4", "ROUGE-L", "CIDEr", "Repeats")
 
 
 def captions(study: Study) -> Iterator[Table]:
-    """The default and the paper's decoding, and retrieval from the training images of both sets."""
+    """Three decodings, and retrieval from the training images of both sets."""
     known = [example for name in SCENE_SETS.values() for example in study.read(name, "caption", "train")]
     vectors, checkpoint = _vectors(study, known), study.model.checkpoint
     for title, name in SCENE_SETS.items():
         examples = study.read(name, "caption")
-        rows = compare(
-            {"Default decoding": (study.model, {}), "The paper's decoding": (study.model, {"plain": True})},
-            examples,
-        )
+        rows = compare({row: (study.model, options) for row, options in DECODINGS.items()}, examples)
         retrieved = []
         for nearest in (_vectors(study, examples) @ vectors.T).topk(NEIGHBOURS).indices.tolist():
             texts = [normalise(text) for index in nearest for text in known[index].answers]
@@ -46,8 +50,12 @@ def scenes(study: Study) -> Iterator[Table]:
     table = Table(f"Scenes, {study.split}", ("Accuracy", "Calibration error"))
     for title, name in SCENE_SETS.items():
         examples, known = study.read(name, "classify"), study.read(name, "classify", "train")
-        table.rows |= compare({title: (study.model, {})}, examples)
-        labels = sorted({example.answers[0] for example in known})
+        labels = labels_of(known)
+        runs: dict[str, Run] = {
+            f"{title}, among its own labels": (study.model, {"labels": labels}),
+            f"{title}, among all of the model's": (study.model, {}),
+        }
+        table.rows |= compare(runs, examples)
         x, y = (
             _vectors(study, known),
             F.one_hot(torch.tensor([labels.index(each.answers[0]) for each in known])),

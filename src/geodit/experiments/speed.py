@@ -1,5 +1,7 @@
 """Latency beside one pass of the stock encoder, in the same run."""
 
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -14,6 +16,12 @@ from geodit.models.hardware import DTYPES
 from geodit.models.quiet import quiet_transformers
 
 ROUNDS, WARM_UP = 30, 3
+# getrusage would report this process's own peak, which a child inherits.
+_WITH_PEAK = """
+import atexit, geodit.app.cli
+atexit.register(lambda: print(*(line for line in open("/proc/self/status") if "VmHWM" in line)))
+geodit.app.cli.main()
+"""
 
 
 @torch.inference_mode()
@@ -64,3 +72,19 @@ def speed(study: Study) -> Iterator[Table]:
         for name, ms in medians.items()
     }
     yield Table(f"{model.device}, {model.precision}", ("ms an image", "% of the stock encoder"), dict(rows))
+    if sys.platform == "linux":
+        yield _whole_process(study, image)
+
+
+def _whole_process(study: Study, image: Path) -> Table:
+    model, rows = study.model, {}
+    flags = ["--model", model.name, "--device", str(model.device), "--precision", model.precision]
+    for name, arguments in {"caption IMAGE": ["caption", str(image), *flags], "--help": ["--help"]}.items():
+        runs = []
+        for _ in range(WARM_UP):
+            start = time.perf_counter()
+            report = subprocess.check_output([sys.executable, "-c", _WITH_PEAK, *arguments], text=True)
+            runs.append((time.perf_counter() - start, int(report.split()[-2]) / 1024))
+        seconds, megabytes = map(median, zip(*runs, strict=True))
+        rows[f"`geodit {name}`"] = {"Seconds": Metric(seconds), "Peak MiB": Metric(megabytes)}
+    return Table("Whole process", ("Seconds", "Peak MiB"), dict(rows))

@@ -1,6 +1,6 @@
 """A perceptual fingerprint, which copies of one picture share in all but a few bits."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -15,13 +15,13 @@ _FREQUENCIES = 16  # along each side, one bit for each pair
 _ROUNDING_NOISE = 1e-5
 
 
-def fingerprint(image: Path) -> bytes:
+def fingerprint(image: Path, bands: Sequence[int] | None = None) -> bytes:
     """The signs of the lowest spatial frequencies of an image's brightness.
 
     Signs ignore contrast, so the faint texture of a desert identifies it as well as streets do a town.
     Checkpoints store fingerprints: a change here makes theirs useless.
     """
-    with open_scene(image) as scene:
+    with open_scene(image, bands=bands) as scene:
         thumbnail = scene.read(None, _THUMBNAIL).pixels.mean(axis=2)
     # Row and column 0 are left out: they hold the stripes and gradients that unrelated scenes share.
     spectrum = dctn(thumbnail, norm="ortho")[1 : _FREQUENCIES + 1, 1 : _FREQUENCIES + 1]

@@ -1,13 +1,12 @@
 """An open image of any kind, and the regions of it that models see."""
 
-import math
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from geodit.boxes import BBox
+from geodit.boxes import BBox, box_fault
 from geodit.errors import ImageError
 from geodit.imagery.failures import named
 from geodit.imagery.resampling import resample
@@ -37,8 +36,8 @@ class Scene(AbstractContextManager["Scene"]):
         with named(self.name):
             if self._source is None:
                 raise ImageError("is closed")
-            if not (0 < x2 - x1 < math.inf and 0 < y2 - y1 < math.inf):
-                raise ImageError(f"the box {x1:g},{y1:g},{x2:g},{y2:g} needs x1 < x2 and y1 < y2")
+            if fault := box_fault((x1, y1, x2, y2)):
+                raise ImageError(fault)
             if min(size) < 1:
                 raise ImageError(f"can't be resampled to {size[0]} x {size[1]} pixels")
             pixels, valid = resample(self._source, (x1, y1, x2, y2), size)

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
@@ -55,9 +56,9 @@ class Checkpoint:
     def save(self, folder: Path, dtype: torch.dtype = torch.float32) -> None:
         """Write each file atomically. The manifest comes last: until then the folder is not a checkpoint."""
         tensors = self.modules().state_dict() | {"rarity": self.rarity}
-        tensors = {name: tensor.to("cpu", dtype).contiguous() for name, tensor in tensors.items()}
-        with atomic(folder / WEIGHTS, overwrite=True) as scratch:
-            save_file(tensors | {"seen": self.seen}, scratch)
+        tensors = {name: tensor.to("cpu", dtype) for name, tensor in tensors.items()}
+        (folder / MANIFEST).unlink(missing_ok=True)
+        write_tensors(folder / WEIGHTS, tensors | {"seen": self.seen})
         texts = {TOKENIZER: self.network.vocabulary.tokenizer.to_str()}
         if self.network.words:
             texts[LEXICON] = self.network.words.to_str()
@@ -65,6 +66,18 @@ class Checkpoint:
         for name, text in texts.items():
             with atomic(folder / name, overwrite=True) as scratch:
                 scratch.write_text(text, encoding="utf-8")
+
+
+def write_tensors(path: Path, tensors: Mapping[str, Tensor], metadata: dict[str, str] | None = None) -> None:
+    """Replace a safetensors file atomically."""
+    with atomic(path, overwrite=True) as scratch:
+        scratch.touch()
+        usual = scratch.stat().st_mode  # safetensors leaves a file that only its owner can read
+        try:
+            save_file({name: tensor.contiguous() for name, tensor in tensors.items()}, scratch, metadata)
+        except SafetensorError as error:
+            raise OSError(str(error)) from error
+        scratch.chmod(usual)
 
 
 def locate(model: str | Path) -> Source:

@@ -15,7 +15,7 @@ from geodit.errors import GeoditError
 from geodit.models.canvases.choice import ChoiceCanvas
 from geodit.models.canvases.geometry import Objects
 from geodit.models.canvases.grid import GridCanvas
-from geodit.models.canvases.sequence import FIELDS, SequenceCanvas
+from geodit.models.canvases.sequence import SequenceCanvas
 from geodit.models.canvases.tokens import TokenCanvas
 from geodit.models.core import Core, CoreConfig, Prefix
 from geodit.models.hub import Source
@@ -85,12 +85,10 @@ class Found:
 
     Attributes:
         values: A box in the unit square and a probability for each class [B, M, 4 + C].
-        fixed_at: The step [B, M] at which each slot was complete.
         full: Which canvases [B] had no room for another object.
     """
 
     values: Tensor
-    fixed_at: Tensor
     full: Tensor
 
 
@@ -118,12 +116,9 @@ class Detector(nn.Module):
         decoding = decoding.model_copy(update={"candidates": 1})
         if isinstance(self.canvas, GridCanvas):
             filled = self.canvas.fill(core, visual, decoding)
-            return Found(
-                filled.values[:, 0], filled.fixed_at[:, 0], torch.zeros(len(visual), dtype=torch.bool)
-            )
+            return Found(filled.values[:, 0], torch.zeros(len(visual), dtype=torch.bool))
         filled = self.canvas.fill(core, core.prefix(visual), self.canvas.length, decoding)
-        values, full = self.canvas.decode(filled.values[:, 0], filled.confidence[:, 0])
-        return Found(values, filled.fixed_at[:, 0].unflatten(1, (-1, FIELDS)).amax(dim=2), full)
+        return Found(*self.canvas.decode(filled.values[:, 0], filled.confidence[:, 0]))
 
 
 class GeoDiT(nn.Module):

@@ -12,7 +12,11 @@ DTYPES: dict[str, torch.dtype] = {"fp32": torch.float32, "bf16": torch.bfloat16}
 
 def choose_device(name: str | None = None) -> torch.device:
     """The named device if it is here; unnamed, CUDA, then MPS, then the CPU."""
-    counts = {"cuda": torch.cuda.device_count(), "mps": int(torch.backends.mps.is_available()), "cpu": 1}
+    counts = {
+        "cuda": torch.cuda.device_count() if torch.cuda.is_available() else 0,
+        "mps": int(torch.backends.mps.is_available()),
+        "cpu": 1,
+    }
     present = [kind for kind, count in counts.items() if count]
     kind, _, index = (name or present[0]).partition(":")
     if kind not in present or (index and not (index.isdecimal() and int(index) < counts[kind])):

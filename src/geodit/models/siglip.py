@@ -40,9 +40,11 @@ class View(Settings):
     normalise: bool = True
 
     @model_validator(mode="after")
-    def _not_empty(self) -> Self:
+    def _has_distinct_outputs(self) -> Self:
         if not self.outputs:
             raise ValueError("a view needs a layer or the pooled output")
+        if list(self.layers) != sorted({*self.layers}):
+            raise ValueError("a view's layers must rise, without repeats")
         return self
 
     @property

@@ -37,31 +37,40 @@ def save_results(
         image: What to draw on, if the results came from a PIL image or an array.
         bands: The bands to draw, as in the call that gave the results.
     """
-    results, path = [results] if isinstance(results, Result) else results, Path(path)
-    check_destination(path, len({result.image for result in results}), overwrite)
+    groups, path = _by_image([results] if isinstance(results, Result) else results), Path(path)
+    check_destination(path, len(groups), overwrite)
     with atomic(path, overwrite=overwrite) as scratch:
         if path.suffix.lower() == ".json":
-            scratch.write_text(json.dumps(_coco(results)), encoding="utf-8")
+            scratch.write_text(json.dumps(_coco(groups)), encoding="utf-8")
         else:
-            with open_scene(results[0].image if image is None else image, bands=bands) as scene:
-                draw_boxes(scene, [box for result in results for box in result.boxes]).save(scratch)
+            with open_scene(groups[0][0].image if image is None else image, bands=bands) as scene:
+                draw_boxes(scene, [box for result in groups[0] for box in result.boxes]).save(scratch)
 
 
-def _coco(results: Sequence[Result]) -> dict[str, Any]:
-    labels = sorted({box.label for result in results for box in result.boxes})
+def _by_image(results: Sequence[Result]) -> list[list[Result]]:
+    """Runs of results about one image. Arrays all have one name, so a repeated prompt starts a run too."""
+    groups: list[list[Result]] = []
+    for result in results:
+        if not groups or any(
+            each.image != result.image or each.prompt == result.prompt for each in groups[-1]
+        ):
+            groups.append([])
+        groups[-1].append(result)
+    return groups
+
+
+def _coco(groups: Sequence[Sequence[Result]]) -> dict[str, Any]:
+    labels = sorted({box.label for group in groups for result in group for box in result.boxes})
     images: list[dict[str, Any]] = []
     annotations: list[dict[str, Any]] = []
-    for result in results:
-        if not (result.prompt and images and images[-1]["file_name"] == result.image):
-            width, height = result.size
-            images.append(
-                {"id": len(images) + 1, "file_name": result.image, "width": width, "height": height}
-            )
-        for box in result.to_dict()["boxes"]:
+    for number, group in enumerate(groups, start=1):
+        width, height = group[0].size
+        images.append({"id": number, "file_name": group[0].image, "width": width, "height": height})
+        for result, box in ((each, one) for each in group for one in each.to_dict()["boxes"]):
             x1, y1, x2, y2 = box["bbox"]
             annotation = {
                 "id": len(annotations) + 1,
-                "image_id": len(images),
+                "image_id": number,
                 "category_id": labels.index(box["label"]) + 1,
                 "bbox": [x1, y1, round(x2 - x1, 2), round(y2 - y1, 2)],
                 "area": round((x2 - x1) * (y2 - y1), 2),

@@ -1,15 +1,15 @@
 """Files, folders and lists as one stream of scenes."""
 
-import math
 import os
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
-from geodit.boxes import BBox
+from geodit.boxes import BBox, box_fault
 from geodit.errors import GeoditError, ImageError
 from geodit.imagery import ImageInput, Scene, find_images, open_scene
-from geodit.predict.options import Options
+from geodit.predict.options import OnError, Options
 
 Images = ImageInput | Sequence[ImageInput]
 T = TypeVar("T")
@@ -20,31 +20,31 @@ def is_many(images: Images) -> bool:
     return isinstance(images, list | tuple) or _is_folder(images)
 
 
-def expand(images: Images, on_error: Callable[[ImageError], object] | None = None) -> Iterator[ImageInput]:
+@contextmanager
+def handing_over(kind: type[GeoditError], on_error: OnError | None) -> Iterator[None]:
+    """Give an error of this kind to ``on_error`` and carry on; without one, raise it."""
+    try:
+        yield
+    except kind as error:
+        if on_error is None:
+            raise
+        on_error(error)
+
+
+def expand(images: Images, on_error: OnError | None = None) -> Iterator[ImageInput]:
     """Each image, with folders replaced by the images in them."""
     listed: Sequence[Any] = images if isinstance(images, list | tuple) else [images]
     for image in listed:
-        try:
+        with handing_over(ImageError, on_error):
             yield from find_images(Path(image)) if _is_folder(image) else [image]
-        except ImageError as error:
-            if on_error is None:
-                raise
-            on_error(error)
 
 
 def each_scene(images: Images, options: Options, work: Callable[[Scene], T]) -> Iterator[T]:
     """What ``work`` makes of each scene, one being open at a time."""
     on_error = options.get("on_error") if is_many(images) else None
     for image in expand(images, on_error):
-        try:
-            with open_scene(image, bands=options.get("bands")) as scene:
-                done = work(scene)
-        except ImageError as error:
-            if on_error is None:
-                raise
-            on_error(error)
-        else:
-            yield done
+        with handing_over(ImageError, on_error), open_scene(image, bands=options.get("bands")) as scene:
+            yield work(scene)
 
 
 def checked_box(box: Sequence[float]) -> BBox:
@@ -52,8 +52,8 @@ def checked_box(box: Sequence[float]) -> BBox:
         x1, y1, x2, y2 = map(float, box)
     except (TypeError, ValueError) as error:
         raise GeoditError(f"the box {box!r} is not four numbers x1, y1, x2, y2") from error
-    if not (0 < x2 - x1 < math.inf and 0 < y2 - y1 < math.inf):
-        raise GeoditError(f"the box {x1:g},{y1:g},{x2:g},{y2:g} needs x1 < x2 and y1 < y2")
+    if fault := box_fault((x1, y1, x2, y2)):
+        raise GeoditError(fault)
     return x1, y1, x2, y2
 
 

@@ -1,12 +1,12 @@
 """The model as users call it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
 from statistics import mean
-from typing import Any, Unpack
+from typing import Any, TypeVar, Unpack
 
 import torch
 from torch import Tensor
@@ -23,7 +23,7 @@ from geodit.models.siglip import View
 from geodit.predict.counting import answer_from_boxes, chance_of_none
 from geodit.predict.eyes import Eyes, Pixels, read_tile
 from geodit.predict.finding import Detections, choose, find, summarise
-from geodit.predict.inputs import Images, checked_box, clip_box, each_scene, is_many
+from geodit.predict.inputs import Images, checked_box, clip_box, each_scene, handing_over, is_many
 from geodit.predict.options import Options, resolve
 from geodit.predict.reading import read_class, read_question, tidy
 from geodit.predict.results import Method, Result
@@ -34,6 +34,7 @@ from geodit.tasks import intents, prompts
 IMAGES_AT_ONCE = {"cpu": 8, "mps": 32, "cuda": 128}
 FULL = "the text filled its canvas and may be cut short; a greater length gives it more room"
 
+T = TypeVar("T")
 Results = Any
 """A Result for one image; a list of them for a list or a folder."""
 
@@ -80,7 +81,8 @@ class Model:
             prefix = self._prefix([prompt] * len(blanks), features)
             texts = write(self.checkpoint, prefix, self.manifest.model.lengths.caption, decoding)
             results += [
-                _with_text(b, text, text.mean_confidence) for b, text in zip(blanks, texts, strict=True)
+                _with_text(blank, text, text.mean_confidence)
+                for blank, text in zip(blanks, texts, strict=True)
             ]
         return results if is_many(image) else results[0]
 
@@ -142,45 +144,60 @@ class Model:
         """Find what a phrase refers to. A list of phrases gives a list of results, image by image."""
         self.require("ground")
         decoding = resolve(self.manifest.defaults.boxes, options)
-        phrases = [(text, read_class(self.checkpoint, text)) for text in _texts(phrase, "phrase")]
+        choosing = resolve(self.manifest.defaults.answer, options)
+        phrases = self._read_each(phrase, "phrase", read_class, options)
+        # A stricter min_score must not change which object is the leftmost, so it applies after the choice.
+        among_score = min(self.min_score(options), self.manifest.defaults.min_score)
         calibrated = self.manifest.calibration.get("ground/detector", Calibration())
 
         def one(scene: Scene) -> list[Result]:
             found = find(self.checkpoint, self.eyes, scene, decoding)
             blank, results = _detected(scene, found), []
             for text, label in phrases:
-                among = found.of([label], self.min_score(options))
-                meant = choose(self.checkpoint, text, among, blank.size, self.manifest.defaults.answer)
-                boxes = tuple(replace(box, score=calibrated(box.score)) for box in meant)
+                meant = choose(self.checkpoint, text, found.of([label], among_score), blank.size, choosing)
+                scored = (replace(box, score=calibrated(box.score)) for box in meant)
+                boxes = tuple(box for box in scored if box.score >= (options.get("min_score") or 0))
                 score = boxes[0].score if boxes else 0.0
                 results.append(replace(blank, text=summarise(boxes), score=score, boxes=boxes, prompt=text))
             return results
 
-        return _gather(each_scene(image, options, one), image, phrase)
+        return _gather(each_scene(image, options, one) if phrases else (), image, phrase)
 
     @torch.inference_mode()
     def ask(self, image: Images, question: str | Sequence[str], **options: Unpack[Options]) -> Results:
         """Answer a question. A list of questions gives a list of results, for one pass of the encoder."""
         self.require("ask")
         decoding = resolve(self.manifest.defaults.answer, options)
-        questions = [(text, *read_question(self.checkpoint, text)) for text in _texts(question, "question")]
-        seen = [text for text, intent, _ in questions if intent == intents.LOOK]
+        questions = self._read_each(question, "question", read_question, options)
+        seen = [text for text, (intent, _) in questions if intent == intents.LOOK]
         min_score = self.min_score(options)
 
         def one(scene: Scene) -> list[Result]:
             answers = dict(zip(seen, self._look(scene, seen, decoding), strict=True)) if seen else {}
             if len(seen) < len(questions):
-                found = find(self.checkpoint, self.eyes, scene, self.manifest.defaults.boxes)
+                found = find(
+                    self.checkpoint, self.eyes, scene, resolve(self.manifest.defaults.boxes, options)
+                )
                 blank = _detected(scene, found)
-                for text, intent, label in questions:
+                for text, (intent, label) in questions:
                     if intent != intents.LOOK:
                         answer, score = answer_from_boxes(intent, found.of([label]), min_score, blank.size)
                         answers[text] = replace(
                             blank, text=answer, score=score, boxes=found.of([label], min_score)
                         )
-            return [self._calibrated("ask", replace(answers[text], prompt=text)) for text, _, _ in questions]
+            return [self._calibrated("ask", replace(answers[text], prompt=text)) for text, _ in questions]
 
         return _gather(each_scene(image, options, one), image, question)
+
+    def _read_each(
+        self, given: str | Sequence[str], what: str, read: Callable[[Checkpoint, str], T], options: Options
+    ) -> list[tuple[str, T]]:
+        """Each text and what it asks for. Of a list, those declined go to ``on_error`` if there is one."""
+        understood = []
+        for text in _texts(given, what):
+            with handing_over(NotLearnedError, None if isinstance(given, str) else options.get("on_error")):
+                understood.append((text, read(self.checkpoint, text)))
+        return understood
 
     def _look(self, scene: Scene, questions: Sequence[str], decoding: Decoding) -> Iterator[Result]:
         blank, tile = _glance(self._view, None, scene)
@@ -222,7 +239,7 @@ def _glance(view: View, bbox: BBox | None, scene: Scene) -> tuple[Result, Pixels
         raise ImageError(
             f"{scene.name}: {'the box ' * bool(bbox)}is blank: it holds no data, or one colour only"
         )
-    return Result(scene.name, (scene.width, scene.height), "", 0.0), tile
+    return Result(scene.name, (scene.width, scene.height), "", 0.0, region=bbox), tile
 
 
 def _detected(scene: Scene, found: Detections) -> Result:

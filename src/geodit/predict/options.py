@@ -6,8 +6,10 @@ from typing import TypedDict
 from pydantic import ValidationError
 
 from geodit.diffusion.decoding import PLAIN, Decoding, Remasking
-from geodit.errors import GeoditError, ImageError
+from geodit.errors import GeoditError
 from geodit.settings import explain
+
+OnError = Callable[[GeoditError], object]
 
 
 class Options(TypedDict, total=False):
@@ -17,7 +19,7 @@ class Options(TypedDict, total=False):
         plain: Start from the paper's decoding (8 steps, greedy) instead of the model's default.
         min_score: Leave out boxes that score lower.
         bands: The red, green and blue bands of a raster, from 1.
-        on_error: Called with the error of each unreadable image of a list, which is then left out.
+        on_error: Takes the error of each unreadable image or declined text of a list, which is left out.
     """
 
     plain: bool | None
@@ -31,7 +33,7 @@ class Options(TypedDict, total=False):
     seed: int | None
     min_score: float | None
     bands: Sequence[int] | None
-    on_error: Callable[[ImageError], object] | None
+    on_error: OnError | None
 
 
 def resolve(default: Decoding, options: Options) -> Decoding:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from geodit.boxes import Box
+from geodit.boxes import BBox, Box
 
 Method = Literal["core", "detector", "text tower"]
 
@@ -28,6 +28,7 @@ class Result:
         score: From 0 to 1.
         boxes: Best first.
         prompt: The question or phrase.
+        region: The box that was captioned.
         method: Whether the core wrote the text, it follows from the detector's boxes, or SigLIP-2's
             text tower chose it.
         trace: The text's tokens, where the sampler wrote them.
@@ -40,6 +41,7 @@ class Result:
     score: float
     boxes: tuple[Box, ...] = ()
     prompt: str = ""
+    region: BBox | None = None
     method: Method = "core"
     trace: tuple[Token, ...] = ()
     notes: tuple[str, ...] = ()
@@ -54,6 +56,7 @@ class Result:
         tokens = [{"text": t.text, "step": t.step, "confidence": round(t.confidence, 4)} for t in self.trace]
         rest = {
             "prompt": self.prompt,
+            "region": self.region and list(self.region),
             "method": self.method,
             "notes": list(self.notes),
             "trace": trace and tokens,

@@ -60,9 +60,11 @@ def merge(sightings: Sequence[Sighting]) -> list[Sighting]:
         near = np.array(tree.query_ball_point(centres[index], sides[index].max(), p=np.inf))
         near = near[free[near]]
         overlap, alike = iou(best.bbox, bboxes[near])[0], labels[near] == best.label
-        inside = intersections(best.bbox, bboxes[near])[0] / areas(bboxes[near])
-        agreeing = near[alike & (overlap > SAME)]
-        free[near[(alike & ((overlap > SAME) | (inside > PART))) | (overlap > RIVALS)]] = False
+        shared = intersections(best.bbox, bboxes[near])[0]
+        completes = best.cut & (shared > PART * areas(best.bbox))
+        agreeing = near[alike & ((overlap > SAME) | completes)]
+        free[near[(alike & (shared > PART * areas(bboxes[near]))) | (overlap > RIVALS)]] = False
+        free[agreeing] = False
         if weights[agreeing].any():
             bbox = np.average(bboxes[agreeing], axis=0, weights=weights[agreeing])
         else:

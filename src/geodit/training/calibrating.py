@@ -3,19 +3,22 @@
 from collections import defaultdict
 from copy import deepcopy
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 
-from geodit.evaluation.running import as_prediction, run_models
+from geodit.evaluation.running import as_prediction, labels_of, run_models
 from geodit.evaluation.scorer import calibration_pairs
 from geodit.models.checkpoint import Checkpoint
 from geodit.models.manifest import Calibration, Manifest, log_odds
 from geodit.predict.model import Model
 from geodit.training.curriculum import Curriculum
 
+NEW_LABEL = "something else"
+"""A label that no model has trained on, which sends them all to the text tower."""
 PRIOR = 0.5
 """How strongly a fit is drawn towards leaving the scores alone, which matters when there are few."""
 
@@ -31,7 +34,10 @@ def calibrate(checkpoint: Checkpoint, curriculum: Curriculum, dtype: torch.dtype
         pairs = defaultdict(list)
         for data in (data for data in curriculum.recipe.calibrate if data.task == task):
             examples = curriculum.read(data.split, data, data.task)
-            [results] = run_models([(model, {"min_score": 0 if task == "detect" else None})], examples)
+            keywords: dict[str, Any] = {"min_score": 0} if task == "detect" else {}
+            if data.tower:
+                keywords["labels"] = [*labels_of(examples), NEW_LABEL]
+            [results] = run_models([(model, keywords)], examples)
             for example, result in zip(examples, results, strict=True):
                 if result is not None and (result.boxes or task != "ground"):
                     pairs[f"{task}/{result.method}"].append(

@@ -11,6 +11,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, Valida
 from geodit.datasets import Task
 from geodit.datasets.text_files import read_text
 from geodit.errors import DataError, RecipeError
+from geodit.models.checkpoint import MANIFEST
 from geodit.models.geodit import GeoDiTConfig
 from geodit.models.manifest import Defaults
 from geodit.settings import Settings, explain
@@ -21,6 +22,7 @@ from geodit.training.sources.questions import AnswerData, RuleData
 
 FORMAT = 1
 BUNDLED = Path(str(files("geodit"))) / "recipes"
+TEXT_ONLY = ("readings", "choices")
 
 Part = Literal["encoder", "projector", "core"]
 """"core" takes in the canvases and the prompts' embedding."""
@@ -67,6 +69,13 @@ class Split(DataFile):
     split: str
 
 
+class Calibrating(Split):
+    """With ``tower``, scenes are classified through the text tower, as users' own labels are."""
+
+    task: Literal["detect", "ground", "ask", "classify"]
+    tower: bool = False
+
+
 class Recipe(Settings):
     """Everything that decides a model's weights and settings.
 
@@ -88,7 +97,7 @@ class Recipe(Settings):
     keep_out: tuple[Split, ...] = ()
     stages: tuple[Stage, ...] = Field(min_length=1)
     defaults: Defaults = Defaults()
-    calibrate: tuple[Split, ...] = ()
+    calibrate: tuple[Calibrating, ...] = ()
     storage: Literal["fp32", "fp16"] = "fp32"
     save_every: PositiveInt = 500
 
@@ -103,6 +112,9 @@ class Recipe(Settings):
             raise ValueError(
                 "model.boxes and windows with boxes need each other; choices and readings need both"
             )
+        for stage in self.stages:
+            if "core" not in stage.train and all(self.data[n].lessons in TEXT_ONLY for n in stage.batch):
+                raise ValueError(f"stage {stage.name!r} shows no image, so it can only train the core")
         tuned = any("encoder" in stage.train for stage in self.stages)
         if tuned and any(isinstance(data, CaptionData) and data.exemplars for data in self.data.values()):
             raise ValueError("exemplars are chosen by features, so they need a frozen encoder")
@@ -133,10 +145,24 @@ def read_recipe(path: Path) -> Recipe:
         content = tomllib.loads(read_text(path))
         if isinstance(version := content.get("format"), int) and version > FORMAT:
             raise RecipeError(f"{path}: has format {version}, newer than {FORMAT}; upgrade geodit")
-        return Recipe.model_validate(content)
+        return _anchored(Recipe.model_validate(content), path.parent)
     except DataError as error:
         raise RecipeError(str(error)) from error
     except tomllib.TOMLDecodeError as error:
         raise RecipeError(f"{path}: is not TOML: {error}") from error
     except ValidationError as error:
         raise RecipeError(f"{path}: {explain(error)}") from error
+
+
+def _anchored(recipe: Recipe, folder: Path) -> Recipe:
+    """The recipe with the models that are folders, from its own, named so that they load from anywhere."""
+
+    def anchor(name: str) -> str:
+        return str((folder / name).resolve()) if (folder / name / MANIFEST).exists() else name
+
+    sources = {"encoder": recipe.model.encoder, "lexicon": recipe.model.lexicon}
+    moved = {
+        key: each.model_copy(update={"source": anchor(each.source)}) for key, each in sources.items() if each
+    }
+    start = recipe.start_from and anchor(recipe.start_from)
+    return recipe.model_copy(update={"model": recipe.model.model_copy(update=moved), "start_from": start})

@@ -10,13 +10,12 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from geodit.errors import CheckpointError, GeoditError, RecipeError
-from geodit.files import SCRATCH_PREFIX, atomic
-from geodit.models.checkpoint import MANIFEST
+from geodit.files import SCRATCH_PREFIX
+from geodit.models.checkpoint import MANIFEST, write_tensors
 
 FORMAT = 1
 STATE, LOCK = "state.safetensors", ".lock"
@@ -35,13 +34,16 @@ class Run:
     identity: dict[str, str] = field(default_factory=dict)
     _tensors: dict[str, Tensor] = field(default_factory=dict)
 
-    def insist(self, what: str, digest: str) -> None:
-        """Refuse to continue a run if ``what`` has changed since it began."""
-        if self.identity.setdefault(what, digest) != digest:
-            raise RecipeError(
-                f"{self.folder}: holds an unfinished run whose {what} differed; "
-                "choose another folder, or pass --overwrite to start again"
-            )
+    def adopt(self, identity: dict[str, str], overwrite: bool) -> None:
+        """Continue only what began with the same identity; otherwise start again, if that is allowed."""
+        if changed := [what for what, digest in self.identity.items() if identity.get(what) != digest]:
+            if not overwrite:
+                raise RecipeError(
+                    f"{self.folder}: holds an unfinished run whose {changed[0]} differed; "
+                    "choose another folder, or pass --overwrite to start again"
+                )
+            self.step, self.history, self._tensors = 0, [], {}
+        self.identity = identity
 
     def save(self, model: nn.Module, optimiser: Optimizer) -> None:
         """Replace the state with one file, so that it is always whole."""
@@ -49,10 +51,7 @@ class Run:
         for index, moments in optimiser.state_dict()["state"].items():
             tensors |= {f"optimiser/{index}/{name}": tensor for name, tensor in moments.items()}
         facts = {"format": FORMAT, "step": self.step, "history": self.history, "identity": self.identity}
-        with atomic(self.folder / STATE, overwrite=True) as scratch:
-            save_file(
-                {name: t.contiguous() for name, t in tensors.items()}, scratch, {"run": json.dumps(facts)}
-            )
+        write_tensors(self.folder / STATE, tensors, {"run": json.dumps(facts)})
 
     def restore_model(self, model: nn.Module) -> None:
         model.load_state_dict(self._take("model/"))
@@ -86,7 +85,7 @@ def open_run(folder: Path, overwrite: bool) -> Iterator[Run]:
         if not (overwrite or unfinished) and any(path.name != LOCK for path in folder.iterdir()):
             content = "a finished model" if (folder / MANIFEST).exists() else "other files"
             raise GeoditError(f"{folder}: holds {content}; choose another folder or pass --overwrite")
-        yield _read(folder) if unfinished and not overwrite else Run(folder)
+        yield _read(folder) if unfinished else Run(folder)
         (folder / STATE).unlink(missing_ok=True)
 
 
@@ -102,4 +101,4 @@ def _read(folder: Path) -> Run:
             tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118 (not a dict)
         return Run(folder, facts["step"], facts["history"], facts["identity"], tensors)
     except (SafetensorError, OSError, KeyError, TypeError, ValueError) as error:
-        raise CheckpointError(f"{path}: is damaged ({error}); pass --overwrite to start again") from error
+        raise CheckpointError(f"{path}: is damaged ({error}); delete it to start again") from error

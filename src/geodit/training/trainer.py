@@ -1,5 +1,6 @@
 """Training from a recipe."""
 
+import hashlib
 from pathlib import Path
 
 import torch
@@ -34,7 +35,7 @@ def train(
     Args:
         recipe: A TOML file, or the name of a bundled recipe.
         data: The folder that the recipe's paths start from; by default its own.
-        overwrite: Start again, and replace the model in ``out`` at the end.
+        overwrite: Replace a finished model in ``out``, or an unfinished run of another recipe.
     """
     path, folder = find_recipe(recipe), Path(out)
     plan, source = read_recipe(path), path.read_bytes()
@@ -44,13 +45,13 @@ def train(
     arithmetic = choose_precision(where, precision)
     accelerator = _accelerator(where, arithmetic)
     with open_run(folder, overwrite) as run, torch.random.fork_rng(devices=[]):
-        run.insist("recipe", plan.digest())
-        run.insist("precision", arithmetic)
         console.print("Reading the data")
         curriculum = Curriculum(plan, Path(data or path.parent))
-        run.insist("data", curriculum.digest())
         beginning = Beginning(curriculum, arithmetic, str(folder))
         checkpoint = beginning.checkpoint
+        vocabulary = hashlib.sha256(checkpoint.network.vocabulary.tokenizer.to_str().encode()).hexdigest()
+        identity = {"recipe": plan.digest(), "precision": arithmetic, "data": curriculum.digest()}
+        run.adopt(identity | {"vocabulary": vocabulary}, overwrite)
         checkpoint.network.to(accelerator.device)
         checkpoint.encoder.to(accelerator.device)
         if run.step:

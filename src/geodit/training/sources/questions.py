@@ -111,7 +111,9 @@ class MadeQuestions(_RuleSource):
     def lesson(self, index: int, rng: Random) -> TextLesson:
         made = self.questions.about_image(rng)
         prompt = prompts.QUESTION.format(made.prompt)
-        return TextLesson(Crop(made.image), prompt, made.answers, self.context.model.lengths.answer, blank=0.8)
+        return TextLesson(
+            Crop(made.image), prompt, made.answers, self.context.model.lengths.answer, blank=0.8
+        )
 
 
 class Readings(_RuleSource):
