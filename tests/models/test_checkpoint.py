@@ -87,7 +87,7 @@ def test_the_bundled_weights_stay_small_and_match_their_recipe():
 )
 def test_a_cpu_uses_bf16_only_with_the_instructions_for_it(monkeypatch, level, flag, wanted):
     monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: level)
-    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": flag})
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: flag)
     assert hardware.choose_precision(torch.device("cpu")) == wanted
     assert hardware.choose_precision(torch.device("mps")) == "fp32"
 

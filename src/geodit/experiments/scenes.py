@@ -21,7 +21,7 @@ NEIGHBOURS = 10
 RIDGE = 1.0
 DECODINGS: dict[str, dict[str, Any]] = {
     "Default decoding": {},
-    "Consensus of 12 candidates": {"candidates": 12},
+    "Consensus of 12 candidates, 8 steps": {"candidates": 12, "steps": 8},
     "The paper's decoding": {"plain": True},
 }
 CAPTION_COLUMNS = ("BLEU-1", "BLEU-4", "ROUGE-L", "CIDEr", "Repeats")

@@ -39,5 +39,5 @@ def _has_native_bf16(device: torch.device) -> bool:
     return (
         device.type == "cpu"
         and torch.backends.cpu.get_cpu_capability() == "AVX512"
-        and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+        and torch.cpu._is_avx512_bf16_supported()
     )

@@ -40,6 +40,7 @@ class Defaults(Settings):
         overlap: The least share of a window that its neighbour repeats.
         min_score: The score below which a box is left out.
         decline_above: The chance of being outside what it learned at which a question or phrase is declined.
+        caveats: By class, what the detector is known to miss. Answers about that class carry it as a note.
     """
 
     caption: Decoding = Decoding()
@@ -49,6 +50,7 @@ class Defaults(Settings):
     overlap: float = Field(0.3, ge=0, le=0.9)
     min_score: float = Field(0.3, ge=0, le=1)
     decline_above: float = Field(0.5, gt=0, lt=1)
+    caveats: dict[str, str] = Field(default_factory=dict)
 
 
 class Calibration(Settings):

@@ -181,13 +181,18 @@ class Model:
                 blank = _detected(scene, found)
                 for text, (intent, label) in questions:
                     if intent != intents.LOOK:
-                        answer, score = answer_from_boxes(intent, found.of([label]), min_score, blank.size)
-                        answers[text] = replace(
-                            blank, text=answer, score=score, boxes=found.of([label], min_score)
-                        )
+                        answers[text] = self._from_boxes(blank, intent, label, found, min_score)
             return [self._calibrated("ask", replace(answers[text], prompt=text)) for text, _ in questions]
 
         return _gather(each_scene(image, options, one), image, question)
+
+    def _from_boxes(
+        self, blank: Result, intent: str, label: str, found: Detections, min_score: float
+    ) -> Result:
+        text, score = answer_from_boxes(intent, found.of([label]), min_score, blank.size)
+        caveat = self.manifest.defaults.caveats.get(label)
+        notes = (*blank.notes, caveat) if caveat else blank.notes
+        return replace(blank, text=text, score=score, boxes=found.of([label], min_score), notes=notes)
 
     def _read_each(
         self, given: str | Sequence[str], what: str, read: Callable[[Checkpoint, str], T], options: Options
@@ -218,7 +223,7 @@ class Model:
         return self._network.prefix(texts, self._network.projector(features).expand(len(texts), -1, -1))
 
     def _calibrated(self, task: str, result: Result) -> Result:
-        calibration = self.manifest.calibration.get(f"{task}/{result.method}", Calibration())
+        calibration = self.manifest.calibration.get(result.calibration_key(task), Calibration())
         return replace(result, score=calibration(result.score))
 
     def min_score(self, options: Options) -> float:

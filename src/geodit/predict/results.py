@@ -46,6 +46,11 @@ class Result:
     trace: tuple[Token, ...] = ()
     notes: tuple[str, ...] = ()
 
+    def calibration_key(self, task: str) -> str:
+        """Which fit its score belongs to. The detector is far surer of a yes or a no than of a count."""
+        presence = self.method == "detector" and self.text in ("yes", "no")
+        return f"{task}/{'presence' if presence else self.method}"
+
     def to_dict(self, trace: bool = False) -> dict[str, Any]:
         """The result as ``--json`` prints it."""
         boxes = [

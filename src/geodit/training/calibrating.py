@@ -40,7 +40,7 @@ def calibrate(checkpoint: Checkpoint, curriculum: Curriculum, dtype: torch.dtype
             [results] = run_models([(model, keywords)], examples)
             for example, result in zip(examples, results, strict=True):
                 if result is not None and (result.boxes or task != "ground"):
-                    pairs[f"{task}/{result.method}"].append(
+                    pairs[result.calibration_key(task)].append(
                         calibration_pairs([example], [as_prediction(result)])
                     )
         fits = {key: fit(*map(np.concatenate, zip(*each, strict=True))) for key, each in pairs.items()}

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, lru_cache, partial
 from pathlib import Path
 from random import Random
@@ -14,7 +15,9 @@ from geodit.datasets import Example, Task, read_dataset
 from geodit.errors import DataError
 from geodit.evaluation.leakage import is_known
 from geodit.imagery.fingerprint import fingerprint, fingerprint_table
-from geodit.training.lessons import Lesson
+from geodit.tasks import prompts
+from geodit.training.instructions.strays import strew
+from geodit.training.lessons import Lesson, WindowLesson
 from geodit.training.recipe import Recipe, Stage
 from geodit.training.sources.base import Context, Data, DataFile, Source
 from geodit.training.sources.boxes import WindowData
@@ -60,6 +63,8 @@ class Curriculum:
                 _shuffled(size, f"{self.recipe.seed} {stage.name} {name} {epoch}")[i] for epoch, i in places
             ]
             drawn[name] = [self.train[name].lesson(index, rng) for index in indices]
+            if stage.stray_words:
+                drawn[name] = [_strewn(lesson, stage.stray_words, rng) for lesson in drawn[name]]
         return drawn
 
     def validation(self, name: str) -> list[Lesson]:
@@ -101,6 +106,12 @@ class Curriculum:
         if not len(source):
             raise DataError(f"data.{name}: has no lessons to {'train' if part == 'train' else 'validate'} on")
         return source
+
+
+def _strewn(lesson: Lesson, share: float, rng: Random) -> Lesson:
+    if isinstance(lesson, WindowLesson) or lesson.prompt in prompts.ALL or rng.random() >= share:
+        return lesson
+    return replace(lesson, prompt=strew(lesson.prompt, rng))
 
 
 @lru_cache(maxsize=64)

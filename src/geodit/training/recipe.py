@@ -45,6 +45,7 @@ class Stage(Settings):
         weighted: Whether the loss has LLaDA's 1/t weight.
         feature_dropout: The share of its features' channels that each image loses.
         word_noise: The spread of the noise on a lexicon's embeddings, whose own is 1.
+        stray_words: The share of questions and phrases that get meaningless words strewn in.
     """
 
     name: str
@@ -60,6 +61,7 @@ class Stage(Settings):
     weighted: bool = False
     feature_dropout: Share = 0
     word_noise: NonNegativeFloat = 0
+    stray_words: Share = 0
 
 
 class Split(DataFile):

@@ -47,7 +47,7 @@ class GridCanvas(nn.Module):
             if state.step == 0:
                 values = self._drafted(*self._draft(core, visual))
             else:
-                values = self._revised(core, visual[state.owners], state.values)
+                values = self._revised(core, visual[state.owners], state.values, 1 / (state.step + 1))
             confidence = values[..., 4:].amax(dim=2)
             return Proposal(values, confidence, torch.full_like(confidence, HOLD), settled=confidence == 0)
 
@@ -114,14 +114,15 @@ class GridCanvas(nn.Module):
         out = self.read_revision(core(x, valid=seen, order="set")).float()
         return _moved(drafts, out[..., :4] / 4), out[..., 4:]
 
-    def _revised(self, core: Core, visual: Tensor, values: Tensor) -> Tensor:
-        """The slots' values after one more pass. Both passes have a say in a probability."""
+    def _revised(self, core: Core, visual: Tensor, values: Tensor, say: float) -> Tensor:
+        """The slots' values after one more pass, which has this share of the ``say``: all count alike."""
         live = values[..., 4:].amax(dim=2) > 0
         count = max(int(live.sum(dim=1).max()), 1)
         slots = live.byte().argsort(dim=1, descending=True, stable=True)[:, :count]
         drafts = pick(values, slots)
         boxes, logits = self._revise(core, visual, slots, drafts[..., :4], pick(live, slots))
-        revised = torch.cat([boxes, (drafts[..., 4:] * logits.sigmoid()).sqrt()], dim=2)
+        chances = drafts[..., 4:] ** (1 - say) * logits.sigmoid() ** say
+        revised = torch.cat([drafts[..., :4].lerp(boxes, say), chances], dim=2)
         return values.scatter(1, slots[..., None].expand_as(revised), revised)
 
 
