@@ -82,6 +82,7 @@ questions = {{ lessons = "questions", facts = [{{ path = "labels.csv", tasks = [
 readings = {{ lessons = "readings", facts = [{{ path = "labels.csv", tasks = ["classify"] }}] }}
 windows = {{ lessons = "windows", path = "instances_train.json", count = 200, sides = [56, 72] }}
 regions = {{ lessons = "regions", path = "instances_train.json", count = 10 }}
+borrowed = {{ lessons = "borrowed", crops_of = "regions", captions_of = ["captions"] }}
 choices = {{ lessons = "choices", path = "instances_train.json" }}
 
 [[stages]]
@@ -98,6 +99,7 @@ questions = 1
 readings = 2
 windows = 8
 regions = 1
+borrowed = 1
 choices = 2
 """
 

@@ -24,4 +24,4 @@ def test_the_wheel_captions_its_sample_outside_the_checkout(bundled, tmp_path):
         [sys.executable, "-c", code], cwd=tmp_path, env=environment, text=True
     ).split(" | ")
     assert Path(where).is_relative_to(tmp_path)
-    assert "trees" in text
+    assert "forest" in text

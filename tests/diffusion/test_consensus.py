@@ -4,7 +4,7 @@ import pytest
 import torch
 from pycocoevalcap.cider.cider import Cider
 
-from geodit.diffusion.consensus import BUCKETS, agreement, consensus, rarity_table
+from geodit.diffusion.consensus import BUCKETS, agreement, consensus, ending_table, rarity_table, strangeness
 
 EQUAL = torch.ones(BUCKETS)
 
@@ -24,11 +24,20 @@ def test_the_text_that_shares_most_with_the_others_wins():
     assert consensus([[9, 8, 7], [1, 2, 3, 4], [1, 2, 3, 4, 5, 6], [3, 4, 5, 6]], EQUAL) == 2
 
 
-def test_an_eligible_text_wins_over_a_more_agreeable_one():
+def test_a_sounder_text_wins_over_a_more_agreeable_one():
     texts = [[1, 1, 2], [1, 1, 2], [1, 2, 3], []]
-    assert consensus(texts, EQUAL, [False, False, True, False]) == 2
-    assert consensus(texts, EQUAL, [False] * 4) == 0
+    assert consensus(texts, EQUAL, [1, 1, 0, 1]) == 2
+    assert consensus(texts, EQUAL, [1] * 4) == 0
 
 
 def test_empty_texts_are_no_trouble():
     assert consensus([[], []], EQUAL) == 0
+
+
+def test_a_mix_of_two_known_sentences_is_strange_where_they_join():
+    rarity = rarity_table([[[1, 2, 3, 4], [5, 6, 7, 8]]] * 2)
+    assert strangeness([[1, 2, 3, 4], [1, 2, 7, 8], [6, 7], []], rarity) == [0, 3, 0, 0]
+
+
+def test_a_token_that_almost_never_ends_a_text_is_no_ending():
+    assert ending_table([[0, 1]] * 99 + [[1, 0], []], 3).tolist() == [False, True, True]

@@ -25,7 +25,7 @@ def airport(real_data):
 def test_the_sample_gets_its_known_caption_offline(bundled):
     done = miniature.geodit("caption", ROAD, env=os.environ | {"HF_HUB_OFFLINE": "1"})
     assert (done.stdout, done.stderr) == (bundled.caption(ROAD).text + "\n", "")
-    assert "trees" in done.stdout
+    assert "forest" in done.stdout
 
 
 def test_a_caption_does_not_depend_on_the_codec_or_the_size(bundled, tmp_path):
@@ -34,7 +34,7 @@ def test_a_caption_does_not_depend_on_the_codec_or_the_size(bundled, tmp_path):
         image.resize((3000, 3000)).save(tmp_path / "large.jpg", quality=95)
     large, same = bundled.caption(tmp_path)
     assert same.text == bundled.caption(ROAD).text
-    assert "trees" in large.text
+    assert "forest" in large.text
 
 
 def test_a_batch_gives_what_its_members_give_alone_in_fp32(real_data):

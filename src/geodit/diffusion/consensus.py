@@ -16,6 +16,8 @@ ORDERS = 4
 BUCKETS = 1 << 18
 """N-grams are hashed into a table of this size."""
 LENGTH_SIGMA = 6.0
+LEAST_ENDING = 0.02
+"""The share of a token's uses that must be at the end of a text."""
 
 Text = Sequence[int]
 
@@ -27,6 +29,15 @@ def rarity_table(documents: Iterable[Sequence[Text]]) -> Tensor:
         frequency[np.unique(_hashed(texts)[2])] += 1
         count += 1
     return torch.from_numpy(math.log(count + 1) - np.log(frequency.clip(min=1))).float()
+
+
+def ending_table(texts: Iterable[Text], tokens: int) -> Tensor:
+    """Which tokens [tokens] can end a text: "forest" can, and "the" can't, whatever a few slips say."""
+    anywhere, last = np.zeros(tokens), np.zeros(tokens)
+    for text in filter(None, texts):
+        np.add.at(anywhere, list(text), 1)
+        last[text[-1]] += 1
+    return torch.from_numpy(last >= LEAST_ENDING * anywhere)
 
 
 def agreement(texts: Sequence[Text], rarity: Tensor) -> NDArray[np.floating]:
@@ -48,12 +59,18 @@ def agreement(texts: Sequence[Text], rarity: Tensor) -> NDArray[np.floating]:
     return scores / ORDERS * np.exp(-((lengths[:, None] - lengths) ** 2) / (2 * LENGTH_SIGMA**2))
 
 
-def consensus(texts: Sequence[Text], rarity: Tensor, eligible: Sequence[bool] = ()) -> int:
-    """The index of the text that agrees best with the rest; an eligible one, if there is any."""
+def consensus(texts: Sequence[Text], rarity: Tensor, faults: Sequence[int] | None = None) -> int:
+    """The index of the text that agrees best with the rest, among those with the fewest faults."""
     scores = agreement(texts, rarity)
     np.fill_diagonal(scores, 0)
-    total = scores.sum(axis=1)
-    return int((np.where(eligible, total, -1) if any(eligible) else total).argmax())
+    return int(np.lexsort((-scores.sum(axis=1), faults or [0] * len(texts)))[0])
+
+
+def strangeness(texts: Sequence[Text], rarity: Tensor) -> list[int]:
+    """How many of each text's 2- and 3-grams are of the rarest kind: in one document, or in none."""
+    owners, orders, buckets = _hashed(texts)
+    strange = np.isin(orders, (1, 2)) & (rarity.numpy()[buckets] == float(rarity.max()))
+    return np.bincount(owners[strange], minlength=len(texts)).tolist()
 
 
 def _hashed(texts: Sequence[Text]) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.int64]]:

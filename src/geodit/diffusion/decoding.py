@@ -18,6 +18,7 @@ class Decoding(Settings):
         length: The number of tokens in a text canvas; None for the task's own.
         threshold: Tokens this probable are fixed at once, and decoding ends when all are; None for never.
         candidates: How many texts are drawn. Of several, the one that agrees best with the rest is kept.
+        redraws: How many candidates are drawn instead, if a lone caption has wording that training lacked.
         temperature: 0 takes each position's most probable token; 1 draws from the model's distribution.
         ends_last: Whether end tokens are fixed after all others, which lengthens texts.
         seed: Where each image's random draws start.
@@ -28,6 +29,7 @@ class Decoding(Settings):
     length: int | None = Field(None, ge=1, le=1024)
     threshold: float | None = Field(None, gt=0, le=1)
     candidates: int = Field(1, ge=1, le=256)
+    redraws: int = Field(0, ge=0, le=256)
     temperature: float = Field(0, ge=0, le=10)
     ends_last: bool = False
     seed: int = Field(0, ge=0, lt=2**63)

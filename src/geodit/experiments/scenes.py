@@ -21,6 +21,7 @@ NEIGHBOURS = 10
 RIDGE = 1.0
 DECODINGS: dict[str, dict[str, Any]] = {
     "Default decoding": {},
+    "Greedy, without redraws": {"redraws": 0},
     "Consensus of 12 candidates, 8 steps": {"candidates": 12, "steps": 8},
     "The paper's decoding": {"plain": True},
 }
@@ -28,7 +29,7 @@ CAPTION_COLUMNS = ("BLEU-1", "BLEU-4", "ROUGE-L", "CIDEr", "Repeats")
 
 
 def captions(study: Study) -> Iterator[Table]:
-    """Three decodings, and retrieval from the training images of both sets."""
+    """Four decodings, and retrieval from the training images of both sets."""
     known = [example for name in SCENE_SETS.values() for example in study.read(name, "caption", "train")]
     vectors, checkpoint = _vectors(study, known), study.model.checkpoint
     for title, name in SCENE_SETS.items():

@@ -35,6 +35,7 @@ class Checkpoint:
 
     Attributes:
         rarity: The n-gram weights of consensus decoding.
+        endings: Which tokens can end a caption.
         seen: The fingerprints [images, bytes] of its training images.
         own_encoder: Whether training changed the encoder, whose weights are then stored too.
     """
@@ -44,6 +45,7 @@ class Checkpoint:
     network: GeoDiT
     encoder: SigLIP
     rarity: Tensor
+    endings: Tensor
     seen: Tensor
     own_encoder: bool = False
 
@@ -58,7 +60,7 @@ class Checkpoint:
         tensors = self.modules().state_dict() | {"rarity": self.rarity}
         tensors = {name: tensor.to("cpu", dtype) for name, tensor in tensors.items()}
         (folder / MANIFEST).unlink(missing_ok=True)
-        write_tensors(folder / WEIGHTS, tensors | {"seen": self.seen})
+        write_tensors(folder / WEIGHTS, tensors | {"endings": self.endings, "seen": self.seen})
         texts = {TOKENIZER: self.network.vocabulary.tokenizer.to_str()}
         if self.network.words:
             texts[LEXICON] = self.network.words.to_str()
@@ -130,15 +132,17 @@ def read_checkpoint(model: str | Path, dtype: torch.dtype) -> Checkpoint:
     except ValueError as error:
         raise CheckpointError(f"{source.file(TOKENIZER)}: {error}") from error
     words = read_tokenizer(source.file(LEXICON)) if config.lexicon else None
-    rarity, seen = tensors.pop("rarity", None), tensors.pop("seen", None)
-    if rarity is None or seen is None or rarity.shape != (BUCKETS,):
+    rarity, endings, seen = (tensors.pop(name, None) for name in ("rarity", "endings", "seen"))
+    if rarity is None or endings is None or seen is None or rarity.shape != (BUCKETS,):
         raise CheckpointError(f"{path}: does not hold the weights of a geodit model")
 
     encoder = SigLIP.pretrained(config.encoder, config.views, dtype)
     with torch.device("meta"):
         network = GeoDiT(config, encoder.shape.hidden_size, vocabulary, words, len(manifest.learned.classes))
     own_encoder = any(name.startswith("encoder.") for name in tensors)
-    checkpoint = Checkpoint(str(model), manifest, network, encoder, rarity.float(), seen, own_encoder)
+    checkpoint = Checkpoint(
+        str(model), manifest, network, encoder, rarity.float(), endings, seen, own_encoder
+    )
     try:
         checkpoint.modules().load_state_dict({name: t.to(dtype) for name, t in tensors.items()}, assign=True)
     except RuntimeError as error:

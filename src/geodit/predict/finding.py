@@ -7,7 +7,7 @@ from itertools import islice
 
 import torch
 
-from geodit.boxes import Box
+from geodit.boxes import BBox, Box, areas, intersections
 from geodit.diffusion.decoding import Decoding
 from geodit.errors import GeoditError
 from geodit.imagery import Scene
@@ -19,6 +19,8 @@ from geodit.tasks import prompts
 from geodit.tasks.merging import merge, sight
 
 WINDOWS_AT_ONCE = 8
+FRAMED = 0.1
+"""The share of a region that an object must fill to be its subject."""
 MOST_CHOICES = 4096
 """How many objects of one class a phrase can choose among."""
 
@@ -34,12 +36,16 @@ class Detections:
         return tuple(box for box in self.boxes if box.label in labels and box.score >= min_score)
 
 
-def find(checkpoint: Checkpoint, eyes: Eyes, scene: Scene, decoding: Decoding) -> Detections:
-    """Cover a scene with windows, fill a box canvas for each, and merge them."""
+def find(
+    checkpoint: Checkpoint, eyes: Eyes, scene: Scene, decoding: Decoding, near: BBox | None = None
+) -> Detections:
+    """Cover a scene, or what is ``near`` a box, with windows, fill a canvas for each, and merge them."""
     manifest, network = checkpoint.manifest, checkpoint.network
     assert network.detector is not None
     view, size = network.detector.projector.config.view, (scene.width, scene.height)
     windows = cover(size, manifest.defaults.windows, manifest.defaults.overlap, view.size)
+    if near:
+        windows = (window for window in windows if intersections(window, near).any())
     tiles = ((window, tile) for window in windows if (tile := read_tile(scene, window, view)) is not None)
     sightings, full = [], 0
     while batch := list(islice(tiles, WINDOWS_AT_ONCE)):
@@ -53,6 +59,18 @@ def find(checkpoint: Checkpoint, eyes: Eyes, scene: Scene, decoding: Decoding) -
     return Detections(
         boxes, (f"the box canvas was full in {full} windows, so objects may be missing",) * bool(full)
     )
+
+
+def frames_an_object(checkpoint: Checkpoint, eyes: Eyes, scene: Scene, region: BBox) -> bool:
+    """Whether most of some object lies in a region, and fills a fair share of it."""
+    defaults = checkpoint.manifest.defaults
+    least = FRAMED * areas(region)[0]
+    if least > max(defaults.windows) ** 2:
+        return False
+    found = find(checkpoint, eyes, scene, defaults.boxes, region)
+    bboxes = [box.bbox for box in found.boxes if box.score >= defaults.min_score]
+    inside = intersections(region, bboxes)[0]
+    return bool(((inside > least) & (inside > areas(bboxes) / 2)).any())
 
 
 def choose(

@@ -22,13 +22,13 @@ from geodit.models.manifest import Calibration, Skill
 from geodit.models.siglip import View
 from geodit.predict.counting import answer_from_boxes, chance_of_none
 from geodit.predict.eyes import Eyes, Pixels, read_tile
-from geodit.predict.finding import Detections, choose, find, summarise
+from geodit.predict.finding import Detections, choose, find, frames_an_object, summarise
 from geodit.predict.inputs import Images, checked_box, clip_box, each_scene, handing_over, is_many
 from geodit.predict.options import Options, resolve
 from geodit.predict.reading import read_class, read_question, tidy
 from geodit.predict.results import Method, Result
 from geodit.predict.tower import weigh_labels
-from geodit.predict.writing import Written, weigh, write
+from geodit.predict.writing import Written, weigh, write, write_captions
 from geodit.tasks import intents, prompts
 
 IMAGES_AT_ONCE = {"cpu": 8, "mps": 32, "cuda": 128}
@@ -75,15 +75,24 @@ class Model:
         self.require("caption")
         decoding = resolve(self.manifest.defaults.caption, options)
         bbox = None if box is None else checked_box(box)
-        prompt = prompts.REGION if bbox and "region" in self.manifest.learned.skills else prompts.CAPTION
+
+        def glance(scene: Scene) -> tuple[Result, Pixels]:
+            blank, tile = _glance(self._view, bbox, scene)
+            return replace(blank, prompt=self._caption_prompt(scene, bbox)), tile
+
         results = []
-        for blanks, features in self._batches(image, options, self._view, bbox):
-            prefix = self._prefix([prompt] * len(blanks), features)
-            texts = write(self.checkpoint, prefix, self.manifest.model.lengths.caption, decoding)
-            results += [
-                _with_text(blank, text, text.mean_confidence)
-                for blank, text in zip(blanks, texts, strict=True)
-            ]
+        for blanks, features in self._batches(each_scene(image, options, glance), self._view):
+            visual = self._network.projector(features)
+            texts: dict[int, Written] = {}
+            for prompt in {blank.prompt for blank in blanks}:
+                rows = [index for index, blank in enumerate(blanks) if blank.prompt == prompt]
+                texts |= dict(
+                    zip(rows, write_captions(self.checkpoint, visual[rows], prompt, decoding), strict=True)
+                )
+            for index, blank in enumerate(blanks):
+                results.append(
+                    _with_text(replace(blank, prompt=""), texts[index], texts[index].mean_confidence)
+                )
         return results if is_many(image) else results[0]
 
     @torch.inference_mode()
@@ -106,7 +115,8 @@ class Model:
             size=self.checkpoint.encoder.shape.image_size, layers=(), grid=1, pooled=True, normalise=False
         )
         results = []
-        for blanks, features in self._batches(image, options, self._view if method == "core" else whole):
+        view = self._view if method == "core" else whole
+        for blanks, features in self._batches(each_scene(image, options, partial(_glance, view, None)), view):
             if method == "core":
                 chances = weigh(
                     self._network, self._prefix([prompts.CLASSIFY] * len(blanks), features), [*names]
@@ -186,6 +196,17 @@ class Model:
 
         return _gather(each_scene(image, options, one), image, question)
 
+    def _caption_prompt(self, scene: Scene, bbox: BBox | None) -> str:
+        """A region's description names an object, so a model with a detector must first see one there."""
+        skills = self.manifest.learned.skills
+        if bbox is None or "region" not in skills:
+            return prompts.CAPTION
+        if "detect" in skills and not frames_an_object(
+            self.checkpoint, self.eyes, scene, clip_box(bbox, scene)
+        ):
+            return prompts.CAPTION
+        return prompts.REGION
+
     def _from_boxes(
         self, blank: Result, intent: str, label: str, found: Detections, min_score: float
     ) -> Result:
@@ -212,10 +233,9 @@ class Model:
             yield _with_text(blank, text, text.probability)
 
     def _batches(
-        self, images: Images, options: Options, view: View, bbox: BBox | None = None
+        self, glances: Iterator[tuple[Result, Pixels]], view: View
     ) -> Iterator[tuple[list[Result], Tensor]]:
         """Results with nothing in them yet, and their images' features."""
-        glances = each_scene(images, options, partial(_glance, view, bbox))
         while batch := list(islice(glances, self.batch_size)):
             yield [blank for blank, _ in batch], self.eyes([tile for _, tile in batch], view)
 

@@ -28,6 +28,7 @@ class Options(TypedDict, total=False):
     length: int | None
     threshold: float | None
     candidates: int | None
+    redraws: int | None
     temperature: float | None
     ends_last: bool | None
     seed: int | None

@@ -7,13 +7,20 @@ from statistics import geometric_mean
 
 from torch import Tensor
 
-from geodit.diffusion.consensus import consensus
+from geodit.diffusion.consensus import consensus, strangeness
 from geodit.diffusion.decoding import Decoding
 from geodit.models.checkpoint import Checkpoint
 from geodit.models.core import Prefix
 from geodit.models.geodit import GeoDiT
 from geodit.predict.results import Token
+from geodit.tasks import prompts
 from geodit.tasks.vocabulary import stutters
+
+BROKEN = 1000
+"""The faults of a text that stutters, is empty or is cut short: more than any amount of odd wording."""
+UNFINISHED = 3
+"""The faults of stopping at a word that ends no caption: as many as one odd join makes."""
+REDRAW_TEMPERATURE = 0.8
 
 
 @dataclass(frozen=True)
@@ -23,6 +30,7 @@ class Written:
     text: str
     trace: tuple[Token, ...]
     ending: float | None
+    sound: bool
 
     @property
     def probability(self) -> float:
@@ -33,8 +41,13 @@ class Written:
         return geometric_mean(max(token.confidence, 1e-9) for token in self.trace) if self.trace else 0.0
 
 
-def write(checkpoint: Checkpoint, prefix: Prefix, length: int, decoding: Decoding) -> list[Written]:
-    """A text after each row of the prefix: of several candidates, the one that agrees best with the rest."""
+def write(
+    checkpoint: Checkpoint, prefix: Prefix, length: int, decoding: Decoding, familiar: bool = False
+) -> list[Written]:
+    """A text after each row of the prefix: of the soundest candidates, the one that agrees best with all.
+
+    With ``familiar``, wording that the training captions lack is a fault too.
+    """
     network, vocabulary = checkpoint.network, checkpoint.network.vocabulary
     filled = network.text.fill(network.core, prefix, decoding.length or length, decoding)
     results = []
@@ -43,14 +56,34 @@ def write(checkpoint: Checkpoint, prefix: Prefix, length: int, decoding: Decodin
     ):
         candidates = [vocabulary.written(canvas) for canvas in canvases]
         texts = [vocabulary.decode(tokens) for tokens in candidates]
-        best = 0
-        if len(candidates) > 1:
-            whole = [0 < len(tokens) < len(canvases[0]) for tokens in candidates]
-            sound = [ended and not stutters(text) for ended, text in zip(whole, texts, strict=True)]
-            best = consensus(candidates, checkpoint.rarity, sound)
+        faults = strangeness(candidates, checkpoint.rarity) if familiar else [0] * len(texts)
+        for index, (tokens, text) in enumerate(zip(candidates, texts, strict=True)):
+            faults[index] += BROKEN * (stutters(text) or not 0 < len(tokens) < len(canvases[0]))
+            faults[index] += UNFINISHED * (familiar and bool(tokens) and not checkpoint.endings[tokens[-1]])
+        best = consensus(candidates, checkpoint.rarity, faults) if len(candidates) > 1 else 0
         trace = tuple(map(Token, map(vocabulary.piece, candidates[best]), steps[best], confidences[best]))
-        results.append(Written(texts[best], trace, next(iter(confidences[best][len(trace) :]), None)))
+        ending = next(iter(confidences[best][len(trace) :]), None)
+        results.append(Written(texts[best], trace, ending, sound=not faults[best]))
     return results
+
+
+def write_captions(checkpoint: Checkpoint, visual: Tensor, prompt: str, decoding: Decoding) -> list[Written]:
+    """Captions for visual tokens [B, N, d]. An unsure model mixes sentences, so unsound ones are redrawn."""
+
+    def attempt(rows: Tensor, decoding: Decoding) -> list[Written]:
+        prefix = checkpoint.network.prefix([prompt] * len(rows), rows)
+        length = checkpoint.manifest.model.lengths.caption
+        return write(checkpoint, prefix, length, decoding, familiar=prompt == prompts.CAPTION)
+
+    texts = attempt(visual, decoding)
+    unsound = [index for index, text in enumerate(texts) if not text.sound]
+    if unsound and decoding.redraws > decoding.candidates:
+        drawn = decoding.model_copy(
+            update={"candidates": decoding.redraws, "temperature": REDRAW_TEMPERATURE}
+        )
+        for index, text in zip(unsound, attempt(visual[unsound], drawn), strict=True):
+            texts[index] = text
+    return texts
 
 
 def weigh(network: GeoDiT, prefix: Prefix, options: Sequence[str]) -> Tensor:

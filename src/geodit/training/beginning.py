@@ -1,11 +1,12 @@
 """A recipe's model before its first step."""
 
+from itertools import chain
 from random import Random
 
 import torch
 
 from geodit import __version__
-from geodit.diffusion.consensus import rarity_table
+from geodit.diffusion.consensus import ending_table, rarity_table
 from geodit.models.checkpoint import Checkpoint, read_checkpoint
 from geodit.models.geodit import GeoDiT
 from geodit.models.hardware import DTYPES, Precision
@@ -14,6 +15,7 @@ from geodit.models.manifest import Learned, Manifest, Provenance, TrainingData
 from geodit.models.siglip import SigLIP
 from geodit.tasks import prompts
 from geodit.tasks.vocabulary import Vocabulary
+from geodit.training.crops import Crop
 from geodit.training.curriculum import Curriculum
 from geodit.training.features import Features
 from geodit.training.sources.captions import Captions
@@ -43,13 +45,14 @@ class Beginning:
         torch.manual_seed(recipe.seed)
         words = lexicon_tokenizer(config.lexicon) if config.lexicon else None
         network = GeoDiT(config, encoder.shape.hidden_size, vocabulary, words, len(curriculum.classes))
-        documents = (
+        references = (
             texts for source in sources if isinstance(source, Captions) for texts in source.references
         )
-        rarity = rarity_table([vocabulary.encode(text) for text in {*texts}] for texts in documents)
+        documents = [[vocabulary.encode(text) for text in {*texts}] for texts in references]
+        rarity, endings = rarity_table(documents), ending_table(chain(*documents), len(vocabulary))
         seen = torch.from_numpy(curriculum.seen())
         self.checkpoint = Checkpoint(
-            name, _manifest(curriculum, precision), network, encoder, rarity, seen, own_encoder
+            name, _manifest(curriculum, precision), network, encoder, rarity, endings, seen, own_encoder
         )
 
     def initialise(self, features: Features) -> None:
@@ -67,9 +70,7 @@ class Beginning:
             {True: network.detector.projector} if network.detector else {}
         )
         for windows, projector in projectors.items():
-            crops = [
-                crop for s in self._curriculum.train.values() if s.windows == windows for crop in s.crops
-            ]
+            crops = self._first_crops(windows)
             if crops and projector.config.normalise:
                 crops = Random(0).sample(crops, min(len(crops), STANDARDISING_CROPS))
                 with torch.no_grad():
@@ -82,6 +83,15 @@ class Beginning:
         ):
             network.lexicon.table.copy_(distil(network.config.lexicon, network.words))
         checkpoint.modules().load_state_dict(given, strict=False)
+
+    def _first_crops(self, windows: bool) -> list[Crop]:
+        """The windows or scenes of the first stage with any, so that adding a stage changes nothing."""
+        sources = [(name, each) for name, each in self._curriculum.train.items() if each.windows == windows]
+        stages = self._curriculum.recipe.stages
+        by_stage = (
+            [crop for name, each in sources if name in stage.batch for crop in each.crops] for stage in stages
+        )
+        return next(filter(None, by_stage), [])
 
 
 def _manifest(curriculum: Curriculum, precision: Precision) -> Manifest:

@@ -46,7 +46,9 @@ class Curriculum:
         boxed = [d for d in recipe.data.values() if isinstance(d, WindowData) and not d.empty_scenes]
         examples = (each for data in boxed for each in self.read(data.split, data, "detect"))
         self.classes = tuple(sorted({box.label for example in examples for box in example.boxes}))
-        self.train = {name: self._source(name, data, "train") for name, data in recipe.data.items()}
+        self.train: dict[str, Source] = {}
+        for name, data in recipe.data.items():
+            self.train[name] = self._source(name, data, "train")
         self.val = {name: self._source(name, data, "val") for name, data in recipe.data.items() if data.val}
 
     def read(self, split: str, data: DataFile, task: Task) -> list[Example]:
@@ -101,7 +103,7 @@ class Curriculum:
             else partial(self.read, str(data.val))
         )
         source = data.source(
-            Context(part, f"{self.recipe.seed} {name}", read, self.recipe.model, self.classes)
+            Context(part, f"{self.recipe.seed} {name}", read, self.recipe.model, self.classes, self.train)
         )
         if not len(source):
             raise DataError(f"data.{name}: has no lessons to {'train' if part == 'train' else 'validate'} on")

@@ -43,8 +43,7 @@ def choose_exemplars(
     length: int,
 ) -> list[list[str]]:
     """The exemplars of N images from their features [N, D] and references. All fit a canvas of ``length``."""
-    spread, centre = torch.std_mean(features, dim=0, correction=0)
-    vectors = F.normalize((features - centre) / spread.clamp(min=1e-6))
+    vectors = standardised(features, features)
     tokens = {text: vocabulary.encode(text) for text in {text for texts in references for text in texts}}
     chosen = []
     for block in torch.arange(len(vectors)).split(256):
@@ -65,3 +64,9 @@ def choose_exemplars(
             ranked = [texts[index] for index in np.argsort(-merit, kind="stable")]
             chosen.append(([text for text in ranked if len(tokens[text]) < length] or ranked)[: config.count])
     return chosen
+
+
+def standardised(features: Tensor, population: Tensor) -> Tensor:
+    """Unit vectors [N, D] in which each channel counts alike across the population."""
+    spread, centre = torch.std_mean(population, dim=0, correction=0)
+    return F.normalize((features - centre) / spread.clamp(min=1e-6))

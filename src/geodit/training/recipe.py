@@ -17,7 +17,7 @@ from geodit.models.manifest import Defaults
 from geodit.settings import Settings, explain
 from geodit.training.sources.base import DataFile
 from geodit.training.sources.boxes import ChoiceData, RegionData, WindowData
-from geodit.training.sources.captions import CaptionData, SceneData
+from geodit.training.sources.captions import BorrowedData, CaptionData, SceneData
 from geodit.training.sources.questions import AnswerData, RuleData
 
 FORMAT = 1
@@ -29,7 +29,7 @@ Part = Literal["encoder", "projector", "core"]
 
 Share = Annotated[float, Field(ge=0, lt=1)]
 AnyData = Annotated[
-    CaptionData | SceneData | AnswerData | RuleData | WindowData | RegionData | ChoiceData,
+    CaptionData | BorrowedData | SceneData | AnswerData | RuleData | WindowData | RegionData | ChoiceData,
     Field(discriminator="lessons"),
 ]
 
@@ -53,7 +53,7 @@ class Stage(Settings):
     batch: dict[str, PositiveInt] = Field(min_length=1)
     steps: PositiveInt
     learning_rate: PositiveFloat
-    block_rate: PositiveFloat = 1
+    block_rate: NonNegativeFloat = 1
     warm_up: Share = 0.03
     betas: tuple[Share, Share] = (0.9, 0.95)
     weight_decay: NonNegativeFloat = 0

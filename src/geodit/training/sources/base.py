@@ -1,7 +1,7 @@
 """What every source of lessons has."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from random import Random
 from typing import Literal
@@ -35,6 +35,7 @@ class Context:
         seed: Of the draws that it makes once.
         read: The examples of a task in this part of some annotations.
         classes: The detector's classes.
+        earlier: The training sources of the entries before it.
     """
 
     part: Literal["train", "val"]
@@ -42,6 +43,7 @@ class Context:
     read: Callable[[DataFile, Task], list[Example]]
     model: GeoDiTConfig
     classes: tuple[str, ...]
+    earlier: Mapping[str, "Source"]
 
 
 class Source(ABC):
