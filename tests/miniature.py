@@ -64,7 +64,7 @@ encoder = {{ source = '{root}/siglip' }}
 lexicon = {{ source = '{root}/bert', width = 16 }}
 scene = {{ size = 32, layers = [2], pooled = true, grid = 2 }}
 boxes.canvas = "{canvas}"
-boxes.capacity = 3
+boxes.capacity = 1
 boxes.view = {{ size = 64, layers = [1], grid = 8, convolutions = 1 }}
 core = {{ width = 32, layers = 1, heads = 2, mlp_width = 64, rope_theta = 100 }}
 slots = 10

@@ -7,7 +7,7 @@ from geodit.diffusion.decoding import Decoding
 from geodit.models.canvases.geometry import Objects, overlap
 from geodit.models.canvases.sequence import BINS, SequenceCanvas
 from geodit.models.canvases.tokens import TokenCanvas
-from geodit.models.core import Prefix
+from geodit.models.core import Core, CoreConfig, Prefix
 
 END, MASK = 0, 1
 PREFIX = Prefix(torch.zeros(1, 1, 5), torch.ones(1, 1, dtype=torch.bool))
@@ -94,3 +94,30 @@ def test_a_malformed_object_has_no_probability():
     canvas, ship = SequenceCanvas(3, 8, 3, False), BINS + 2
     tokens = torch.tensor([[ship, 9, 9, 5, 20, 7, 1, 1, 5, 5, ship, 1, 1, ship, 5]])
     assert not canvas.decode(tokens, torch.ones(tokens.shape))[0][..., 4:].any()
+
+
+@pytest.mark.parametrize("autoregressive", [False, True])
+def test_a_sequence_learns_to_write_the_boxes_of_its_windows(autoregressive):
+    torch.manual_seed(0)
+    core, canvas = (
+        Core(CoreConfig(width=32, layers=1, heads=2, mlp_width=64)),
+        SequenceCanvas(2, 32, 2, autoregressive),
+    )
+    corners = torch.tensor(
+        [[[0.1, 0.2, 0.3, 0.5], [0.6, 0.1, 0.9, 0.4]], [[0.4, 0.5, 0.7, 0.9], [0, 0, 0, 0]]]
+    )
+    valid = corners.any(dim=2)
+    truth = Objects(corners, torch.tensor([[0, 1], [1, 0]]), valid, ~valid, torch.ones(2, 2))
+    visual, owners = torch.randn(2, 3, 32), torch.arange(2).repeat(4)
+    optimiser = torch.optim.AdamW([*core.parameters(), *canvas.parameters()], 1e-2)
+    for _ in range(200):
+        optimiser.zero_grad()
+        canvas.loss(core, core.prefix(visual), owners, canvas.encode(truth)[owners], False).mean().backward()
+        optimiser.step()
+    with torch.no_grad():
+        filled = canvas.fill(core, core.prefix(visual), canvas.length, Decoding())
+    values, full = canvas.decode(filled.values[:, 0], filled.confidence[:, 0])
+    assert (values[..., 4:].amax(dim=2) > 0.5).tolist() == valid.tolist()
+    assert values[valid][:, 4:].argmax(dim=1).tolist() == [0, 1, 1]
+    assert overlap(values[valid][:, :4], corners[valid]).min() > 0.85
+    assert full.tolist() == [True, False]

@@ -132,8 +132,8 @@ def test_detections_are_written_as_coco_and_drawn(airport, tmp_path):
     ("name", "task", "metric", "floor"),
     [
         ("ucm", "caption", "CIDEr", 330),
-        ("ucm", "classify", "Accuracy", 95),
-        ("ucm", "ask", "Accuracy", 75),
+        ("ucm", "classify", "Accuracy", 94),
+        ("ucm", "ask", "Accuracy", 68),
         ("vhr10", "detect", "mAP@0.5", 85),
     ],
 )

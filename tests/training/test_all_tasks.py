@@ -30,8 +30,9 @@ def test_the_grid_canvas_learns_to_find_objects_across_windows(workshop):
 
 
 @pytest.mark.parametrize("canvas", ["sequence", "autoregressive"])
-def test_a_sequence_canvas_learns_to_end_in_an_empty_window_and_to_write_boxes_elsewhere(workshop, canvas):
-    model = trained(workshop, canvas, 400 if canvas == "sequence" else 150)
-    found = model.detect(miniature.with_objects(OBJECTS[:1], (64, 64)), min_score=0, steps=8).boxes
-    assert found[0].label == "airplane"
-    assert not model.detect(miniature.with_objects([], (64, 64)), steps=8).boxes
+def test_a_sequence_canvas_trains_from_a_recipe_and_says_when_it_is_full(workshop, canvas):
+    model = trained(workshop, canvas, 60)
+    crowded = [("ship", (x, y, x + 16, y + 16)) for x in (6, 40) for y in (6, 40)]
+    result = model.detect(miniature.with_objects(crowded, (64, 64)), min_score=0, steps=5)
+    assert result.notes == ("the box canvas was full in 1 of its windows, so objects may be missing",)
+    assert len(result.boxes) <= 1

@@ -57,7 +57,7 @@ def find(
     classes = manifest.learned.classes
     boxes = tuple(Box(classes[each.label], each.bbox, calibrated(each.score)) for each in merge(sightings))
     return Detections(
-        boxes, (f"the box canvas was full in {full} windows, so objects may be missing",) * bool(full)
+        boxes, (f"the box canvas was full in {full} of its windows, so objects may be missing",) * bool(full)
     )
 
 

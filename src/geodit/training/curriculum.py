@@ -41,8 +41,8 @@ class Curriculum:
         self._kept_out = fingerprint_table(map(self._fingerprint, kept_out))
         self._is_kept_out = cache(lambda image: is_known(self._kept_out, self._fingerprint(image)))
 
-        for data in recipe.calibrate:  # so that a wrong path fails now, and not after the last step
-            self.read(data.split, data, data.task)
+        for split in recipe.calibrate:  # so that a wrong path fails now, and not after the last step
+            self.read(split.split, split, split.task)
         boxed = [d for d in recipe.data.values() if isinstance(d, WindowData) and not d.empty_scenes]
         examples = (each for data in boxed for each in self.read(data.split, data, "detect"))
         self.classes = tuple(sorted({box.label for example in examples for box in example.boxes}))
