@@ -43,7 +43,7 @@ def test_featureless_scenes_are_not_copies_of_each_other(tmp_path):
 def test_an_unreadable_image_is_named(tmp_path, content):
     if content is not None:
         (tmp_path / "bad.png").write_bytes(content)
-    with pytest.raises(ImageError, match=r"bad\.png: can't be read"):
+    with pytest.raises(ImageError, match=r"bad\.png: (no such file|is empty|is not an image)"):
         fingerprint(tmp_path / "bad.png")
 
 
