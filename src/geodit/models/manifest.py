@@ -102,3 +102,7 @@ class Manifest(Settings):
     defaults: Defaults = Defaults()
     calibration: dict[str, Calibration] = Field(default_factory=dict)
     training: Provenance
+
+    def calibrated(self, key: str, score: float) -> float:
+        """A raw score as the chance of being right; all but unchanged where nothing was fitted."""
+        return self.calibration.get(key, Calibration())(score)

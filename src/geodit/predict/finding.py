@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 
 import torch
@@ -13,7 +14,6 @@ from geodit.errors import GeoditError
 from geodit.imagery import Scene
 from geodit.imagery.windows import cover
 from geodit.models.checkpoint import Checkpoint
-from geodit.models.manifest import Calibration
 from geodit.predict.eyes import Eyes, read_tile
 from geodit.tasks import prompts
 from geodit.tasks.merging import merge, sight
@@ -53,7 +53,7 @@ def find(
         full += int(found.full.sum())
         for (window, _), values in zip(batch, found.values.cpu().numpy(), strict=True):
             sightings += sight(window, size, values)
-    calibrated = manifest.calibration.get("detect/detector", Calibration())
+    calibrated = partial(manifest.calibrated, "detect/detector")
     classes = manifest.learned.classes
     boxes = tuple(Box(classes[each.label], each.bbox, calibrated(each.score)) for each in merge(sightings))
     return Detections(
@@ -68,7 +68,7 @@ def frames_an_object(checkpoint: Checkpoint, eyes: Eyes, scene: Scene, region: B
     if least > max(defaults.windows) ** 2:
         return False
     found = find(checkpoint, eyes, scene, defaults.boxes, region)
-    bboxes = [box.bbox for box in found.boxes if box.score >= defaults.min_score]
+    bboxes = [box.bbox for box in found.of(checkpoint.manifest.learned.classes, defaults.min_score)]
     inside = intersections(region, bboxes)[0]
     return bool(((inside > least) & (inside > areas(bboxes) / 2)).any())
 

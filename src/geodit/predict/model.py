@@ -18,7 +18,7 @@ from geodit.imagery import Scene
 from geodit.models.checkpoint import DEFAULT_MODEL, Checkpoint, read_checkpoint
 from geodit.models.core import Prefix
 from geodit.models.hardware import DTYPES, choose_device, choose_precision
-from geodit.models.manifest import Calibration, Skill
+from geodit.models.manifest import Skill
 from geodit.models.siglip import View
 from geodit.predict.counting import answer_from_boxes, chance_of_none
 from geodit.predict.eyes import Eyes, Pixels, read_tile
@@ -158,7 +158,7 @@ class Model:
         phrases = self._read_each(phrase, "phrase", read_class, options)
         # A stricter min_score must not change which object is the leftmost, so it applies after the choice.
         among_score = min(self.min_score(options), self.manifest.defaults.min_score)
-        calibrated = self.manifest.calibration.get("ground/detector", Calibration())
+        calibrated = partial(self.manifest.calibrated, "ground/detector")
 
         def one(scene: Scene) -> list[Result]:
             found = find(self.checkpoint, self.eyes, scene, decoding)
@@ -178,6 +178,7 @@ class Model:
         """Answer a question. A list of questions gives a list of results, for one pass of the encoder."""
         self.require("ask")
         decoding = resolve(self.manifest.defaults.answer, options)
+        finding = resolve(self.manifest.defaults.boxes, options)
         questions = self._read_each(question, "question", read_question, options)
         seen = [text for text, (intent, _) in questions if intent == intents.LOOK]
         min_score = self.min_score(options)
@@ -185,9 +186,7 @@ class Model:
         def one(scene: Scene) -> list[Result]:
             answers = dict(zip(seen, self._look(scene, seen, decoding), strict=True)) if seen else {}
             if len(seen) < len(questions):
-                found = find(
-                    self.checkpoint, self.eyes, scene, resolve(self.manifest.defaults.boxes, options)
-                )
+                found = find(self.checkpoint, self.eyes, scene, finding)
                 blank = _detected(scene, found)
                 for text, (intent, label) in questions:
                     if intent != intents.LOOK:
@@ -243,8 +242,7 @@ class Model:
         return self._network.prefix(texts, self._network.projector(features).expand(len(texts), -1, -1))
 
     def _calibrated(self, task: str, result: Result) -> Result:
-        calibration = self.manifest.calibration.get(result.calibration_key(task), Calibration())
-        return replace(result, score=calibration(result.score))
+        return replace(result, score=self.manifest.calibrated(result.calibration_key(task), result.score))
 
     def min_score(self, options: Options) -> float:
         """The score below which a call with these options leaves boxes out."""
