@@ -9,6 +9,7 @@ from geodit.diffusion.decoding import Decoding
 from geodit.models.geodit import GeoDiTConfig
 from geodit.models.hardware import Precision
 from geodit.settings import Settings
+from geodit.tasks.scales import Ground
 
 FORMAT = 1
 
@@ -36,7 +37,8 @@ class Defaults(Settings):
         caption: The decoding of captions.
         answer: The decoding of answers, and of the choice among boxes in grounding.
         boxes: The decoding of a window's objects.
-        windows: The sides, in an image's pixels, of the windows that cover it.
+        windows: The sides, in an image's pixels, of the windows that cover it, if its resolution is unknown.
+        ground: What the model knows of sizes on the ground.
         overlap: The least share of a window that its neighbour repeats.
         min_score: The score below which a box is left out.
         decline_above: The chance of being outside what it learned at which a question or phrase is declined.
@@ -47,6 +49,7 @@ class Defaults(Settings):
     answer: Decoding = Decoding()
     boxes: Decoding = Decoding()
     windows: tuple[PositiveInt, ...] = Field((448,), min_length=1)
+    ground: Ground = Ground()
     overlap: float = Field(0.3, ge=0, le=0.9)
     min_score: float = Field(0.3, ge=0, le=1)
     decline_above: float = Field(0.5, gt=0, lt=1)

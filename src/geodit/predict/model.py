@@ -61,11 +61,11 @@ class Model:
     def __init__(self, checkpoint: Checkpoint) -> None:
         self.checkpoint = checkpoint
         self.name, self.manifest, self._network = checkpoint.name, checkpoint.manifest, checkpoint.network
-        self.device = checkpoint.network.text.wte.weight.device
-        self.precision = "bf16" if checkpoint.network.text.wte.weight.dtype == torch.bfloat16 else "fp32"
+        self.device = next(checkpoint.network.parameters()).device
+        self.precision = "bf16" if next(checkpoint.network.parameters()).dtype == torch.bfloat16 else "fp32"
         self.batch_size = IMAGES_AT_ONCE[self.device.type]
         self.eyes = Eyes(checkpoint.encoder)
-        self._view = checkpoint.manifest.model.scene.view
+        self._view = checkpoint.manifest.model.views[0]
 
     @torch.inference_mode()
     def caption(
@@ -82,17 +82,9 @@ class Model:
 
         results = []
         for blanks, features in self._batches(each_scene(image, options, glance), self._view):
-            visual = self._network.projector(features)
-            texts: dict[int, Written] = {}
-            for prompt in {blank.prompt for blank in blanks}:
-                rows = [index for index, blank in enumerate(blanks) if blank.prompt == prompt]
-                texts |= dict(
-                    zip(rows, write_captions(self.checkpoint, visual[rows], prompt, decoding), strict=True)
-                )
-            for index, blank in enumerate(blanks):
-                results.append(
-                    _with_text(replace(blank, prompt=""), texts[index], texts[index].mean_confidence)
-                )
+            texts = write_captions(self.checkpoint, features, [blank.prompt for blank in blanks], decoding)
+            for blank, text in zip(blanks, texts, strict=True):
+                results.append(_with_text(replace(blank, prompt=""), text, text.mean_confidence))
         return results if is_many(image) else results[0]
 
     @torch.inference_mode()

@@ -67,7 +67,18 @@ def write(
     return results
 
 
-def write_captions(checkpoint: Checkpoint, visual: Tensor, prompt: str, decoding: Decoding) -> list[Written]:
+def write_captions(
+    checkpoint: Checkpoint, features: Tensor, asked: Sequence[str], decoding: Decoding
+) -> list[Written]:
+    """A caption for each image's features [B, N, channels], after the prompt that it is ``asked`` with."""
+    visual, texts = checkpoint.network.projector(features), {}
+    for prompt in set(asked):
+        rows = [index for index, each in enumerate(asked) if each == prompt]
+        texts |= dict(zip(rows, _captions(checkpoint, visual[rows], prompt, decoding), strict=True))
+    return [texts[index] for index in range(len(asked))]
+
+
+def _captions(checkpoint: Checkpoint, visual: Tensor, prompt: str, decoding: Decoding) -> list[Written]:
     """Captions for visual tokens [B, N, d]. An unsure model mixes sentences, so unsound ones are redrawn."""
 
     def attempt(rows: Tensor, decoding: Decoding) -> list[Written]:

@@ -24,16 +24,25 @@ class Crop:
         bbox: The part, or None for the whole.
         turn: Bit 0 mirrors x, bit 1 mirrors y, then bit 2 swaps the axes.
         tint: The seed of a change of colours, or 0 for none.
+        detail: How many pixels across it is reduced to first, as if taken at a coarser resolution; 0 for all.
     """
 
     image: Path
     bbox: BBox | None = None
     turn: int = 0
     tint: int = 0
+    detail: int = 0
+
+    @property
+    def key(self) -> tuple[object, ...]:
+        """All that decides its pixels, but for the file."""
+        return (self.bbox, self.turn, self.tint, *[self.detail] * bool(self.detail))
 
     def render(self, scene: Scene, size: int) -> NDArray[np.uint8]:
         """Pixels [size, size, 3] from the opened image."""
-        pixels = scene.read(self.bbox, (size, size)).pixels
+        pixels = scene.read(self.bbox, (self.detail or size,) * 2).pixels
+        if self.detail:
+            pixels = np.asarray(Image.fromarray(pixels).resize((size, size), Image.Resampling.BILINEAR))
         if self.tint:
             pixels = _tinted(pixels, random.Random(self.tint))
         pixels = pixels[:: -1 if self.turn & 2 else 1, :: -1 if self.turn & 1 else 1]

@@ -81,7 +81,7 @@ class CachedFeatures(Features):
             return load(path.read_bytes())["features"]
 
     def _path(self, crop: Crop, view: View) -> Path:
-        parts = (self._content(crop.image), crop.bbox, crop.turn, crop.tint, view.model_dump_json())
+        parts = (self._content(crop.image), *crop.key, view.model_dump_json())
         key = hashlib.sha256(repr(parts).encode()).hexdigest()
         return self.folder / key[:2] / f"{key[2:32]}.safetensors"
 
