@@ -1,15 +1,17 @@
 """Augmented parts of training images."""
 
+import io
 import random
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageEnhance
+from PIL import Image, ImageEnhance, ImageFilter
 
 from geodit.boxes import BBox
 from geodit.imagery import Scene
+from geodit.training.painted import Painting
 
 TURNS = 8
 """The symmetries of a square. Seen from above, each is as likely a picture as the original."""
@@ -25,6 +27,7 @@ class Crop:
         turn: Bit 0 mirrors x, bit 1 mirrors y, then bit 2 swaps the axes.
         tint: The seed of a change of colours, or 0 for none.
         detail: How many pixels across it is reduced to first, as if taken at a coarser resolution; 0 for all.
+        painting: What is painted over the part.
     """
 
     image: Path
@@ -32,17 +35,22 @@ class Crop:
     turn: int = 0
     tint: int = 0
     detail: int = 0
+    painting: Painting | None = None
 
     @property
     def key(self) -> tuple[object, ...]:
         """All that decides its pixels, but for the file."""
-        return (self.bbox, self.turn, self.tint, *[self.detail] * bool(self.detail))
+        rare = (self.detail, self.painting and self.painting.digest)
+        return (self.bbox, self.turn, self.tint, *filter(None, rare))
 
     def render(self, scene: Scene, size: int) -> NDArray[np.uint8]:
         """Pixels [size, size, 3] from the opened image."""
-        pixels = scene.read(self.bbox, (self.detail or size,) * 2).pixels
+        image = Image.fromarray(scene.read(self.bbox, (size, size)).pixels)
+        if self.painting:
+            image = self.painting.over(image)
         if self.detail:
-            pixels = np.asarray(Image.fromarray(pixels).resize((size, size), Image.Resampling.BILINEAR))
+            image = _photographed(image, self.detail, random.Random(repr(self.key)))
+        pixels = np.asarray(image.resize((size, size), Image.Resampling.BILINEAR))
         if self.tint:
             pixels = _tinted(pixels, random.Random(self.tint))
         pixels = pixels[:: -1 if self.turn & 2 else 1, :: -1 if self.turn & 1 else 1]
@@ -57,6 +65,19 @@ def turned(bbox: BBox, turn: int) -> BBox:
     if turn & 2:
         y1, y2 = 1 - y2, 1 - y1
     return (y1, x1, y2, x2) if turn & 4 else (x1, y1, x2, y2)
+
+
+def _photographed(image: Image.Image, side: int, rng: random.Random) -> Image.Image:
+    """An image at ``side`` pixels across, with some of a camera's blur, noise, sharpening and compression."""
+    blurred = image.filter(ImageFilter.GaussianBlur(rng.uniform(0, 0.85) * image.width / side))
+    values = np.asarray(blurred.resize((side, side), Image.Resampling.BOX))
+    noise = np.random.default_rng(rng.getrandbits(32)).normal(0, rng.uniform(0, 5), (side, side, 1))
+    image = Image.fromarray((values + noise).clip(0, 255).astype(np.uint8))
+    stored = io.BytesIO()
+    image.filter(ImageFilter.UnsharpMask(1, rng.choice((0, 0, 60, 140)))).save(
+        stored, "JPEG", quality=rng.randint(60, 98)
+    )
+    return Image.open(stored).convert("RGB")
 
 
 def _tinted(pixels: NDArray[np.uint8], rng: random.Random) -> NDArray[np.uint8]:

@@ -4,14 +4,21 @@ import math
 import random
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
+from statistics import median
 
 from geodit.boxes import BBox
 from geodit.datasets import Example
 from geodit.imagery import open_scene
 from geodit.training.crops import TURNS, Crop
+from geodit.training.painted import Kind, Painting
 
 AROUND_OBJECTS = 0.88
 TINTED = 0.6
+COARSEST_OBJECT = 12
+"""A coarsened window leaves its median object at least this many pixels long."""
+PAINTED_GSD = (0.12, 0.45, 0.35)
+"""The least, most and likeliest metres per pixel of a painted window."""
 
 
 def draw_windows(
@@ -36,6 +43,20 @@ def draw_windows(
         tint = rng.getrandbits(31) if rng.random() < TINTED else 0
         windows.append((Crop(example.image, bbox, rng.randrange(TURNS), tint), example))
     return windows
+
+
+def coarsened(crop: Crop, example: Example, rng: random.Random) -> Crop:
+    """A window as a coarser sensor would have taken it."""
+    assert crop.bbox is not None
+    lengths = [max(x2 - x1, y2 - y1) for x1, y1, x2, y2 in (box.bbox for box in example.boxes)]
+    most = max(median(lengths or [60]) / COARSEST_OBJECT, 2)
+    return replace(crop, detail=max(round((crop.bbox[2] - crop.bbox[0]) / rng.uniform(2, most)), 32))
+
+
+def painted(crop: Crop, kind: Kind, rng: random.Random) -> Crop:
+    """A window as the background of a painting."""
+    painting = Painting(kind, rng.getrandbits(31))
+    return replace(crop, painting=painting, detail=round(painting.metres / rng.triangular(*PAINTED_GSD)))
 
 
 def _place(

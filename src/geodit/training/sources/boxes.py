@@ -1,27 +1,30 @@
 """Lessons from boxes: finding objects in windows, describing regions, and choosing among objects."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from random import Random
 from typing import Literal
 
-from pydantic import PositiveInt
+from pydantic import Field, PositiveInt
 
 from geodit.boxes import BBox, Box, areas, intersections
-from geodit.datasets import Example
-from geodit.errors import DataError
+from geodit.errors import DataError, RecipeError
 from geodit.imagery import open_scene
 from geodit.tasks import prompts
 from geodit.training.crops import TURNS, Crop, turned
 from geodit.training.instructions import Expressions, Wording, describe_region
 from geodit.training.lessons import ChoiceLesson, TextLesson, WindowLesson
+from geodit.training.painted import Kind
 from geodit.training.sources.base import Context, Data, DataFile, Source
-from geodit.training.windows import draw_windows
+from geodit.training.windows import coarsened, draw_windows, painted
 
 WHOLE, SLIVER = 0.6, 0.15
 """An object counts with more than the first share of it in a crop, and not with less than the second."""
 SMALLEST = 0.04
 """An object shorter than this share of a window need not be found."""
+FEWEST_PIXELS = 9
+"""Nor need one that is shorter than this in a coarsened window."""
 VALIDATION_CROPS = 128
 
 
@@ -33,6 +36,8 @@ class WindowData(Data, DataFile):
         sides: Their shortest and longest side, in the images' pixels.
         empty_scenes: If given, the annotations are scene labels, and images with these labels are taken.
         unlabelled: Classes that may be in the images unmarked.
+        coarse: The share of the windows that are shown as a coarser sensor would have taken them.
+        paint: What is painted by rule over each window of an empty scene, and ``paint_as`` its objects' class.
     """
 
     lessons: Literal["windows"]
@@ -40,6 +45,9 @@ class WindowData(Data, DataFile):
     sides: tuple[PositiveInt, PositiveInt]
     empty_scenes: tuple[str, ...] = ()
     unlabelled: tuple[str, ...] = ()
+    coarse: float = Field(0, ge=0, le=1)
+    paint: Kind | None = None
+    paint_as: str = ""
 
     def source(self, context: Context) -> "Windows":
         return Windows(self, context)
@@ -56,8 +64,15 @@ class Windows(Source):
             if not self.examples:
                 raise DataError(f"{data.path}: has none of the scenes {', '.join(data.empty_scenes)}")
         count = data.count if context.part == "train" else min(data.count, VALIDATION_CROPS)
-        self._drawn = draw_windows(self.examples, count, data.sides, Random(context.seed))
-        self._unlabelled = data.unlabelled
+        if data.paint and not (data.empty_scenes and data.paint_as in context.classes):
+            raise RecipeError(f"paint needs empty_scenes, and paint_as one of {', '.join(context.classes)}")
+        rng, self._data, self._drawn = Random(context.seed), data, []
+        for crop, example in draw_windows(self.examples, count, data.sides, rng):
+            if data.paint:
+                crop = painted(crop, data.paint, rng)
+            elif rng.random() < data.coarse:
+                crop = coarsened(crop, example, rng)
+            self._drawn.append((crop, example))
         self.crops = [crop for crop, _ in self._drawn]
 
     def __len__(self) -> int:
@@ -67,10 +82,16 @@ class Windows(Source):
         crop, example = self._drawn[index]
         clear: list[Box] = []
         doubtful: list[Box] = []
-        for box, share in _inside(example, crop):
+        if crop.painting:
+            boxes = [Box(self._data.paint_as, bbox) for bbox in crop.painting.objects]
+            inside = _inside(boxes, replace(crop, bbox=(0, 0, 1, 1)))
+        else:
+            inside = _inside(example.boxes, crop)
+        smallest = max(SMALLEST, FEWEST_PIXELS / crop.detail if crop.detail else 0)
+        for box, share in inside:
             x1, y1, x2, y2 = box.bbox
-            (clear if share >= WHOLE and max(x2 - x1, y2 - y1) >= SMALLEST else doubtful).append(box)
-        return WindowLesson(crop, tuple(clear), tuple(doubtful), self._unlabelled)
+            (clear if share >= WHOLE and max(x2 - x1, y2 - y1) >= smallest else doubtful).append(box)
+        return WindowLesson(crop, tuple(clear), tuple(doubtful), self._data.unlabelled)
 
 
 class RegionData(Data, DataFile):
@@ -101,7 +122,7 @@ class Regions(Source):
             left, top, right, bottom = (round(2 * reach * rng.random()) for _ in range(4))
             bbox = max(x1 - left, 0), max(y1 - top, 0), x2 + right, y2 + bottom
             crop = Crop(example.image, bbox, rng.randrange(TURNS), rng.getrandbits(31) * (rng.random() < 0.5))
-            boxes = [box for box, share in _inside(example, crop) if share >= WHOLE]
+            boxes = [box for box, share in _inside(example.boxes, crop) if share >= WHOLE]
             self._drawn.append((crop, sorted(boxes, key=lambda box: box.label != subject.label)))
         self.crops = [crop for crop, _ in self._drawn]
 
@@ -137,7 +158,8 @@ class Choices(Source):
             with open_scene(example.image) as scene:
                 whole = Crop(example.image, (0, 0, scene.width, scene.height))
             for label in sorted({box.label for box in example.boxes}):
-                self._layouts.append([box.bbox for box, _ in _inside(example, whole) if box.label == label])
+                inside = _inside(example.boxes, whole)
+                self._layouts.append([box.bbox for box, _ in inside if box.label == label])
 
     def __len__(self) -> int:
         return len(self._layouts)
@@ -158,14 +180,14 @@ def _random_layout(rng: Random, most: int) -> list[BBox]:
     ]
 
 
-def _inside(example: Example, crop: Crop) -> list[tuple[Box, float]]:
+def _inside(boxes: Sequence[Box], crop: Crop) -> list[tuple[Box, float]]:
     """The objects that reach into a crop, clipped to its turned unit square, and the share of each inside."""
     assert crop.bbox is not None
     left, top, right, bottom = crop.bbox
-    bboxes = [box.bbox for box in example.boxes]
+    bboxes = [box.bbox for box in boxes]
     shares = intersections(crop.bbox, bboxes)[0] / areas(bboxes).clip(min=1e-9)
     inside = []
-    for box, share in zip(example.boxes, shares.tolist(), strict=True):
+    for box, share in zip(boxes, shares.tolist(), strict=True):
         if share > SLIVER:
             x1, x2 = (min(max((x - left) / (right - left), 0), 1) for x in box.bbox[0::2])
             y1, y2 = (min(max((y - top) / (bottom - top), 0), 1) for y in box.bbox[1::2])
