@@ -98,7 +98,7 @@ def info(
     if as_json:
         print(manifest.model_dump_json())
         return
-    config, core, learned = manifest.model, manifest.model.core, manifest.learned
+    config, learned = manifest.model, manifest.learned
     rows = {
         "Model": f"{model} (format {manifest.format}, in {source.source})",
         "Tasks": ", ".join(learned.tasks),
@@ -106,7 +106,7 @@ def info(
         "Objects": ", ".join(learned.classes),
         "Encoder": f"{config.encoder.source}, trained on its {manifest.training.precision} features",
         "Views": "; ".join(f"layers {list(view.layers)} at {view.size} px" for view in config.views),
-        "Core": f"{core.layers} layers of width {core.width}, {core.attention} attention",
+        "Core": config.summary,
         "Trained on": "; ".join(dict.fromkeys(data.credit or data.name for data in manifest.training.data)),
         "Runs here on": f"{device}, in {choose_precision(device)}",
     }

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from geodit.errors import GeoditError
 from geodit.settings import Settings
 
 Remasking = Literal["low_confidence", "random"]
@@ -21,6 +22,8 @@ class Decoding(Settings):
         redraws: How many candidates are drawn instead, if a lone caption has wording that training lacked.
         temperature: 0 takes each position's most probable token; 1 draws from the model's distribution.
         ends_last: Whether end tokens are fixed after all others, which lengthens texts.
+        guidance: Above 1, a caption moves away from what the model would write without the image, for a
+            second pass each step. Only a model that was also trained without images can do it.
         seed: Where each image's random draws start.
     """
 
@@ -32,7 +35,15 @@ class Decoding(Settings):
     redraws: int = Field(0, ge=0, le=256)
     temperature: float = Field(0, ge=0, le=10)
     ends_last: bool = False
+    guidance: float = Field(1, ge=0, le=10)
     seed: int = Field(0, ge=0, lt=2**63)
+
+    def refuse_guidance(self) -> None:
+        """For a model that can't be guided."""
+        if self.guidance != 1:
+            raise GeoditError(
+                "guidance needs a model that was also trained without images, such as vcc-small"
+            )
 
 
 PLAIN = Decoding()

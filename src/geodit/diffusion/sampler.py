@@ -69,12 +69,13 @@ class Sample:
 def sample(denoise: Denoiser, blank: Tensor, decoding: Decoding, valid: Tensor | None = None) -> Sample:
     """Fill ``decoding.candidates`` copies of each blank canvas [B, L, ...]. A fixed value never changes.
 
-    ``valid`` [B, L] is false at padding. Each input gets the random draws that it would get alone.
+    ``valid`` is false at padding: [B, L], or [B, K, L] where the copies differ in length. Each input gets the
+    random draws that it would get alone.
     """
     (inputs, length), copies, device = blank.shape[:2], decoding.candidates, blank.device
     values = blank.repeat_interleave(copies, dim=0)
     masked = torch.ones(inputs, length, dtype=torch.bool, device=device) if valid is None else valid
-    masked = masked.repeat_interleave(copies, dim=0)
+    masked = masked.view(inputs, -1, length).expand(-1, copies, -1).flatten(0, 1).clone()
     confidence = torch.zeros(masked.shape, device=device)
     fixed_at = torch.zeros(masked.shape, dtype=torch.long, device=device)
 
@@ -82,7 +83,7 @@ def sample(denoise: Denoiser, blank: Tensor, decoding: Decoding, valid: Tensor |
         rows = masked.any(dim=1).nonzero().squeeze(1)
         if not len(rows):
             break
-        noise, lottery = _draws(decoding, step, length).to(device)[:, rows % copies]
+        noise, lottery = draws(decoding, step, length).to(device)[:, rows % copies]
         opened = masked[rows]
         proposal = denoise(State(rows // copies, values[rows], opened, noise, step))
         priority = lottery if decoding.remasking == "random" else proposal.priority
@@ -106,7 +107,7 @@ def _kept(masked: Tensor, settled: Tensor, priority: Tensor, steps_left: int) ->
     return (masked & settled) | ((rank < share) & (priority > HOLD))
 
 
-def _draws(decoding: Decoding, step: int, length: int) -> Tensor:
+def draws(decoding: Decoding, step: int, length: int) -> Tensor:
     """Uniform numbers [2, K, L]. Positions are drawn in order, so that padding changes no earlier one."""
     generator = torch.Generator().manual_seed(hash((decoding.seed, step)))
     return torch.rand(length, 2, decoding.candidates, generator=generator).permute(1, 2, 0)

@@ -15,10 +15,11 @@ from tokenizers import Tokenizer
 from torch import Tensor, nn
 
 from geodit.diffusion.consensus import BUCKETS
-from geodit.errors import CheckpointError
+from geodit.errors import CheckpointError, NotLearnedError
 from geodit.files import atomic
-from geodit.models.geodit import GeoDiT
+from geodit.models.geodit import GeoDiT, GeoDiTConfig
 from geodit.models.hub import Source
+from geodit.models.kinds import Encoder, Network, build_encoder, build_network
 from geodit.models.manifest import FORMAT, Manifest
 from geodit.models.siglip import SigLIP
 from geodit.settings import explain
@@ -42,12 +43,29 @@ class Checkpoint:
 
     name: str
     manifest: Manifest
-    network: GeoDiT
-    encoder: SigLIP
+    network: Network
+    encoder: Encoder
     rarity: Tensor
     endings: Tensor
     seen: Tensor
     own_encoder: bool = False
+
+    @property
+    def geodit(self) -> GeoDiT:
+        """The network, for what only GeoDiT can do."""
+        if not isinstance(self.network, GeoDiT):
+            raise self._only_captions()
+        return self.network
+
+    @property
+    def siglip(self) -> SigLIP:
+        """The encoder, for what needs SigLIP's."""
+        if not isinstance(self.encoder, SigLIP):
+            raise self._only_captions()
+        return self.encoder
+
+    def _only_captions(self) -> NotLearnedError:
+        return NotLearnedError(f"{self.name} can only caption; use {DEFAULT_MODEL} for other tasks")
 
     def modules(self) -> nn.ModuleDict:
         """The parts whose weights are stored."""
@@ -62,7 +80,7 @@ class Checkpoint:
         (folder / MANIFEST).unlink(missing_ok=True)
         write_tensors(folder / WEIGHTS, tensors | {"endings": self.endings, "seen": self.seen})
         texts = {TOKENIZER: self.network.vocabulary.tokenizer.to_str()}
-        if self.network.words:
+        if isinstance(self.network, GeoDiT) and self.network.words:
             texts[LEXICON] = self.network.words.to_str()
         texts[MANIFEST] = self.manifest.model_dump_json(indent=1) + "\n"
         for name, text in texts.items():
@@ -131,14 +149,16 @@ def read_checkpoint(model: str | Path, dtype: torch.dtype) -> Checkpoint:
         vocabulary = Vocabulary(read_tokenizer(source.file(TOKENIZER)))
     except ValueError as error:
         raise CheckpointError(f"{source.file(TOKENIZER)}: {error}") from error
-    words = read_tokenizer(source.file(LEXICON)) if config.lexicon else None
+    words = (
+        read_tokenizer(source.file(LEXICON)) if isinstance(config, GeoDiTConfig) and config.lexicon else None
+    )
     rarity, endings, seen = (tensors.pop(name, None) for name in ("rarity", "endings", "seen"))
     if rarity is None or endings is None or seen is None or rarity.shape != (BUCKETS,):
         raise CheckpointError(f"{path}: does not hold the weights of a geodit model")
 
-    encoder = SigLIP.pretrained(config.encoder, config.views, dtype)
+    encoder = build_encoder(config, dtype)
     with torch.device("meta"):
-        network = GeoDiT(config, encoder.shape.hidden_size, vocabulary, words, len(manifest.learned.classes))
+        network = build_network(config, encoder, vocabulary, words, len(manifest.learned.classes))
     own_encoder = any(name.startswith("encoder.") for name in tensors)
     checkpoint = Checkpoint(
         str(model), manifest, network, encoder, rarity.float(), endings, seen, own_encoder

@@ -101,7 +101,7 @@ class Block(nn.Module):
         own = k, v = self.keys_values(normed, angles)
         if past is not None:
             k, v = torch.cat([past[0], k], dim=1), torch.cat([past[1], v], dim=1)
-        mixed = _attend(q.transpose(1, 2), k.transpose(1, 2), v.transpose(1, 2), visible)
+        mixed = attend(q.transpose(1, 2), k.transpose(1, 2), v.transpose(1, 2), visible)
         x = x + self.attn_out(mixed.transpose(1, 2).flatten(2))
         normed = self.ff_norm(x)
         return x + self.ff_out(F.silu(self.ff_proj(normed)) * self.up_proj(normed)), own
@@ -189,7 +189,8 @@ class Core(nn.Module):
         return torch.stack([torch.cat([cos, cos], dim=3), torch.cat([-sin, sin], dim=3)])
 
 
-def _attend(q: Tensor, k: Tensor, v: Tensor, visible: Tensor | None) -> Tensor:
+def attend(q: Tensor, k: Tensor, v: Tensor, visible: Tensor | None) -> Tensor:
+    """Scaled dot-product attention on [R, heads, positions, head width], the faster way for its size."""
     grouped = q.size(1) > k.size(1)
     if grouped or not q.is_cpu or k.size(2) > SHORT:
         return F.scaled_dot_product_attention(q, k, v, visible, enable_gqa=grouped)

@@ -78,6 +78,10 @@ class GeoDiTConfig(Settings):
     def views(self) -> list[View]:
         return [self.scene.view] + ([self.boxes.view.view] if self.boxes else [])
 
+    @property
+    def summary(self) -> str:
+        return f"{self.core.layers} layers of width {self.core.width}, {self.core.attention} attention"
+
 
 @dataclass(frozen=True)
 class Found:

@@ -6,8 +6,8 @@ from typing import Literal
 from pydantic import Field, PositiveInt
 
 from geodit.diffusion.decoding import Decoding
-from geodit.models.geodit import GeoDiTConfig
 from geodit.models.hardware import Precision
+from geodit.models.kinds import ConfigOfKind, Kind
 from geodit.settings import Settings
 from geodit.tasks.scales import Ground
 
@@ -99,8 +99,8 @@ class Manifest(Settings):
     """``calibration`` is keyed by task and method, as in "ask/detector"."""
 
     format: Literal[1] = 1
-    kind: Literal["geodit"] = "geodit"
-    model: GeoDiTConfig
+    kind: Kind = "geodit"
+    model: ConfigOfKind
     learned: Learned
     defaults: Defaults = Defaults()
     calibration: dict[str, Calibration] = Field(default_factory=dict)

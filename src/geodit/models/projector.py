@@ -39,36 +39,46 @@ class Convolution(nn.Module):
         return x + self.mlp(F.layer_norm(mixed, mixed.shape[-1:]))
 
 
-class Projector(nn.Module):
-    """Features [B, N, channels] to the core's visual tokens [B, N (+ 1), d]."""
+class Standardising(nn.Module):
+    """What every projector does first: it centres and scales each of the encoder's channels."""
 
     centre: Tensor
     scale: Tensor
 
-    def __init__(self, config: ProjectorView, encoder_width: int, width: int) -> None:
+    def __init__(self, channels: int) -> None:
         super().__init__()
-        self.config = config
-        channels = config.outputs * encoder_width
         self.register_buffer("centre", torch.zeros(channels))
         self.register_buffer("scale", torch.ones(channels))
+
+    @torch.no_grad()
+    def standardise(self, features: Tensor) -> None:
+        """Fit it to a sample [B, N, channels], since a few of an encoder's channels dwarf the others."""
+        spread, centre = torch.std_mean(features.float(), dim=(0, 1), correction=0)
+        self.centre.copy_(centre)
+        self.scale.copy_(1 / (spread + 0.1 * spread.mean()).clamp(min=1e-3))
+
+    def scaled(self, features: Tensor, dropout: float) -> Tensor:
+        """``dropout`` is the share of channels that each image loses, as regularisation in training."""
+        scale = self.scale.to(features.dtype)
+        if dropout:
+            scale = F.dropout(scale.expand(len(features), 1, -1), dropout)
+        return (features - self.centre.to(features.dtype)) * scale
+
+
+class Projector(Standardising):
+    """Features [B, N, channels] to the core's visual tokens [B, N (+ 1), d]."""
+
+    def __init__(self, config: ProjectorView, encoder_width: int, width: int) -> None:
+        channels = config.outputs * encoder_width
+        super().__init__(channels)
+        self.config = config
         self.mlp = nn.Sequential(nn.Linear(channels, width), nn.GELU(), nn.Linear(width, width))
         self.convolutions = nn.Sequential(*(Convolution(width) for _ in range(config.convolutions)))
         tokens = config.grid**2 + config.summary
         self.places = nn.Parameter(0.1 * torch.randn(tokens, width)) if config.positions else None
 
-    @torch.no_grad()
-    def standardise(self, features: Tensor) -> None:
-        """Centre and scale each channel from a sample, since a few of SigLIP's dwarf the others."""
-        spread, centre = torch.std_mean(features.float(), dim=(0, 1), correction=0)
-        self.centre.copy_(centre)
-        self.scale.copy_(1 / (spread + 0.1 * spread.mean()).clamp(min=1e-3))
-
     def forward(self, features: Tensor, dropout: float = 0) -> Tensor:
-        """``dropout`` is the share of channels that each image loses, as regularisation in training."""
-        scale = self.scale.to(features.dtype)
-        if dropout:
-            scale = F.dropout(scale.expand(len(features), 1, -1), dropout)
-        features = (features - self.centre.to(features.dtype)) * scale
+        features = self.scaled(features, dropout)
         x = self.mlp(features).unflatten(1, (self.config.grid, -1))
         x = self.convolutions(x).flatten(1, 2)
         if self.config.summary:

@@ -4,22 +4,22 @@ It reads the published weights as they are. Unlike the class in transformers, wh
 it runs only as deep as a view needs, at the view's own size.
 """
 
-import json
 from collections.abc import Sequence
 from typing import Self
 
 import torch
 from pydantic import BaseModel, PositiveInt, model_validator
-from safetensors import SafetensorError, safe_open
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from geodit.errors import CheckpointError
 from geodit.models.hub import Source
+from geodit.models.published import read_frozen
 from geodit.settings import Settings
 
 # On a CPU, torch's own tanh GELU takes almost as long as the bf16 product before it; oneDNN fuses the two.
 _HAS_FUSED_GELU = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+_RENAMED = {"vision_model.": "", "embeddings.": "", "encoder.": ""}
 
 
 class View(Settings):
@@ -50,6 +50,10 @@ class View(Settings):
     @property
     def outputs(self) -> int:
         return len(self.layers) + self.pooled
+
+    def mean(self, features: Tensor) -> Tensor:
+        """One vector [D] for the features [B, tokens, channels] of an image's B crops."""
+        return features.float().mean(dim=(0, 1))
 
 
 class Shape(BaseModel):
@@ -136,24 +140,20 @@ class SigLIP(nn.Module):
     @classmethod
     def pretrained(cls, source: Source, views: Sequence[View], dtype: torch.dtype) -> Self:
         """The frozen tower of a published SigLIP model, checked against the views that it must serve."""
-        try:
-            config = json.loads(source.file("config.json").read_bytes())
-            with torch.device("meta"):
-                tower = cls(Shape.model_validate(config.get("vision_config", config)))
-            with safe_open(source.file("model.safetensors"), "pt") as file:
-                stored = {_own_name(name): name for name in file.keys()}  # noqa: SIM118 (not a dict)
-                weights = {name: file.get_tensor(stored[name]).to(dtype) for name in tower.state_dict()}
-            tower.load_state_dict(weights, assign=True)
-        except (SafetensorError, ValueError, KeyError, RuntimeError) as error:
-            cause = str(error).partition("\n")[0]
-            raise CheckpointError(f"{source.source}: is not a whole SigLIP model: {cause}") from error
+        tower = read_frozen(
+            "SigLIP",
+            source,
+            lambda it: cls(Shape.model_validate(it.get("vision_config", it))),
+            _RENAMED,
+            dtype,
+        )
         for view in views:
             if max(view.layers, default=0) > len(tower.layers) or view.size < tower.shape.patch_size:
                 raise CheckpointError(
                     f"{source.source}: has {len(tower.layers)} layers and patches of "
                     f"{tower.shape.patch_size} pixels, which can't give the view {view}"
                 )
-        return tower.requires_grad_(False).eval()
+        return tower
 
     def forward(self, pixels: Tensor, view: View) -> Tensor:
         """RGB bytes [B, size, size, 3] to features [B, grid * grid, outputs * D]."""
@@ -182,7 +182,3 @@ class SigLIP(nn.Module):
         if side == self.side:
             return table
         return F.interpolate(table.float(), (side, side), mode="bicubic").to(table.dtype)
-
-
-def _own_name(published: str) -> str:
-    return published.removeprefix("vision_model.").removeprefix("embeddings.").removeprefix("encoder.")

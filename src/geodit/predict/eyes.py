@@ -12,7 +12,8 @@ from torch import Tensor
 
 from geodit.boxes import BBox
 from geodit.imagery import Scene
-from geodit.models.siglip import SigLIP, View
+from geodit.models.kinds import Encoder
+from geodit.models.siglip import View
 
 Pixels = NDArray[np.uint8]
 
@@ -29,7 +30,7 @@ def read_tile(scene: Scene, bbox: BBox | None, view: View) -> Pixels | None:
 class Eyes:
     """Encodes tiles in batches, and remembers the latest by their content."""
 
-    def __init__(self, encoder: SigLIP) -> None:
+    def __init__(self, encoder: Encoder) -> None:
         self.encoder = encoder
         self._memory: OrderedDict[tuple[View, bytes], Tensor] = OrderedDict()
         self._lock = Lock()

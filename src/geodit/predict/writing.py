@@ -9,6 +9,8 @@ from torch import Tensor
 
 from geodit.diffusion.consensus import consensus, strangeness
 from geodit.diffusion.decoding import Decoding
+from geodit.diffusion.sampler import Sample
+from geodit.models.captioner import Captioner
 from geodit.models.checkpoint import Checkpoint
 from geodit.models.core import Prefix
 from geodit.models.geodit import GeoDiT
@@ -44,13 +46,18 @@ class Written:
 def write(
     checkpoint: Checkpoint, prefix: Prefix, length: int, decoding: Decoding, familiar: bool = False
 ) -> list[Written]:
-    """A text after each row of the prefix: of the soundest candidates, the one that agrees best with all.
+    """A text after each row of the prefix."""
+    network = checkpoint.geodit
+    filled = network.text.fill(network.core, prefix, decoding.length or length, decoding)
+    return _best(checkpoint, filled, familiar)
+
+
+def _best(checkpoint: Checkpoint, filled: Sample, familiar: bool) -> list[Written]:
+    """Of each input's soundest candidates, the one that agrees best with all.
 
     With ``familiar``, wording that the training captions lack is a fault too.
     """
-    network, vocabulary = checkpoint.network, checkpoint.network.vocabulary
-    filled = network.text.fill(network.core, prefix, decoding.length or length, decoding)
-    results = []
+    vocabulary, results = checkpoint.network.vocabulary, []
     for canvases, steps, confidences in zip(
         filled.values.tolist(), filled.fixed_at.tolist(), filled.confidence.tolist(), strict=True
     ):
@@ -71,7 +78,8 @@ def write_captions(
     checkpoint: Checkpoint, features: Tensor, asked: Sequence[str], decoding: Decoding
 ) -> list[Written]:
     """A caption for each image's features [B, N, channels], after the prompt that it is ``asked`` with."""
-    visual, texts = checkpoint.network.projector(features), {}
+    visual = checkpoint.network.projector(features)
+    texts: dict[int, Written] = {}
     for prompt in set(asked):
         rows = [index for index, each in enumerate(asked) if each == prompt]
         texts |= dict(zip(rows, _captions(checkpoint, visual[rows], prompt, decoding), strict=True))
@@ -82,6 +90,8 @@ def _captions(checkpoint: Checkpoint, visual: Tensor, prompt: str, decoding: Dec
     """Captions for visual tokens [B, N, d]. An unsure model mixes sentences, so unsound ones are redrawn."""
 
     def attempt(rows: Tensor, decoding: Decoding) -> list[Written]:
+        if isinstance(checkpoint.network, Captioner):
+            return _best(checkpoint, checkpoint.network.fill(rows, decoding), familiar=True)
         prefix = checkpoint.network.prefix([prompt] * len(rows), rows)
         length = checkpoint.manifest.model.lengths.caption
         return write(checkpoint, prefix, length, decoding, familiar=prompt == prompts.CAPTION)

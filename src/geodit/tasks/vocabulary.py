@@ -54,6 +54,12 @@ class Vocabulary:
         tokenizer.train_from_iterator((f" {text}" for text in texts), trainer)
         return cls(tokenizer)
 
+    @classmethod
+    def with_mask(cls, tokenizer: Tokenizer) -> Self:
+        """A published tokenizer that ends texts as GPT-2's does, with a mask token added."""
+        tokenizer.add_special_tokens([MASK])
+        return cls(tokenizer)
+
     def __len__(self) -> int:
         return self.tokenizer.get_vocab_size()
 

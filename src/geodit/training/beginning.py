@@ -7,12 +7,15 @@ import torch
 
 from geodit import __version__
 from geodit.diffusion.consensus import ending_table, rarity_table
-from geodit.models.checkpoint import Checkpoint, read_checkpoint
-from geodit.models.geodit import GeoDiT
+from geodit.models.captioner import CaptionerConfig
+from geodit.models.checkpoint import TOKENIZER, Checkpoint, read_checkpoint, read_tokenizer
+from geodit.models.geodit import GeoDiT, GeoDiTConfig
 from geodit.models.hardware import DTYPES, Precision
+from geodit.models.kinds import build_encoder, build_network
 from geodit.models.lexicon import distil, lexicon_tokenizer
 from geodit.models.manifest import Learned, Manifest, Provenance, TrainingData
-from geodit.models.siglip import SigLIP
+from geodit.models.projector import Standardising
+from geodit.models.published import expecting
 from geodit.tasks import prompts
 from geodit.tasks.vocabulary import Vocabulary
 from geodit.training.crops import Crop
@@ -31,20 +34,23 @@ class Beginning:
         self._curriculum = curriculum
         self._parent = read_checkpoint(recipe.start_from, torch.float32) if recipe.start_from else None
         sources = curriculum.train.values()
+        lexicon = config.lexicon if isinstance(config, GeoDiTConfig) else None
         if self._parent:
             vocabulary = self._parent.network.vocabulary
+        elif isinstance(config, CaptionerConfig) and config.gpt2:
+            with expecting("GPT-2", config.gpt2):
+                vocabulary = Vocabulary.with_mask(read_tokenizer(config.gpt2.file(TOKENIZER)))
         else:
             texts = [text for source in sources for text in source.texts()]
-            vocabulary = Vocabulary.learn(texts + ([] if config.lexicon else [*prompts.ALL]), recipe.subwords)
+            prompted = isinstance(config, GeoDiTConfig) and not lexicon
+            vocabulary = Vocabulary.learn(texts + [*prompts.ALL] * prompted, recipe.subwords)
 
         own_encoder = any("encoder" in stage.train for stage in recipe.stages)
         own_encoder |= bool(self._parent and self._parent.own_encoder)
-        encoder = SigLIP.pretrained(
-            config.encoder, config.views, DTYPES["fp32" if own_encoder else precision]
-        )
+        encoder = build_encoder(config, DTYPES["fp32" if own_encoder else precision])
         torch.manual_seed(recipe.seed)
-        words = lexicon_tokenizer(config.lexicon) if config.lexicon else None
-        network = GeoDiT(config, encoder.shape.hidden_size, vocabulary, words, len(curriculum.classes))
+        words = lexicon_tokenizer(lexicon) if lexicon else None
+        network = build_network(config, encoder, vocabulary, words, len(curriculum.classes))
         references = (
             texts for source in sources if isinstance(source, Captions) for texts in source.references
         )
@@ -56,7 +62,7 @@ class Beginning:
         )
 
     def initialise(self, features: Features) -> None:
-        """Standardise the projectors, distil the lexicon, and take over what fits from the starting model."""
+        """Standardise the projectors, bring in a lexicon or GPT-2, and take what fits from the parent."""
         checkpoint, network = self.checkpoint, self.checkpoint.network
         own = checkpoint.modules().state_dict()
         given = self._parent.modules().state_dict() if self._parent else {}
@@ -66,16 +72,19 @@ class Beginning:
             name: tensor for name, tensor in given.items() if name in own and own[name].shape == tensor.shape
         }
 
-        projectors = {False: network.projector} | (
-            {True: network.detector.projector} if network.detector else {}
-        )
-        for windows, projector in projectors.items():
-            crops = self._first_crops(windows)
-            if crops and projector.config.normalise:
+        projectors: list[Standardising] = [network.projector]
+        if isinstance(network, GeoDiT) and network.detector:
+            projectors.append(network.detector.projector)
+        for windows, (projector, view) in enumerate(zip(projectors, network.config.views, strict=True)):
+            crops = self._first_crops(bool(windows))
+            if crops and view.normalise:
                 crops = Random(0).sample(crops, min(len(crops), STANDARDISING_CROPS))
                 with torch.no_grad():
-                    projector.standardise(features(crops, projector.config.view))
-        if (
+                    projector.standardise(features(crops, view))
+        if not isinstance(network, GeoDiT):
+            if network.config.gpt2:
+                network.load_pretrained(network.config.gpt2)
+        elif (
             network.config.lexicon
             and network.lexicon
             and network.words
@@ -112,4 +121,6 @@ def _manifest(curriculum: Curriculum, precision: Precision) -> Manifest:
         for name, entry in recipe.data.items()
     )
     training = Provenance(geodit=__version__, precision=precision, steps=recipe.steps, data=data)
-    return Manifest(model=recipe.model, learned=learned, defaults=recipe.defaults, training=training)
+    return Manifest(
+        kind=recipe.kind, model=recipe.model, learned=learned, defaults=recipe.defaults, training=training
+    )

@@ -25,6 +25,8 @@ PRIOR = 0.5
 
 def calibrate(checkpoint: Checkpoint, curriculum: Curriculum, dtype: torch.dtype) -> Manifest:
     """The manifest with a fit for each task and method. Detection is first: other scores build on it."""
+    if not curriculum.recipe.calibrate:
+        return checkpoint.manifest
     network, encoder = deepcopy(checkpoint.network).to(dtype), checkpoint.encoder
     network.vocabulary = checkpoint.network.vocabulary
     encoder = deepcopy(encoder).to(dtype) if checkpoint.own_encoder else encoder

@@ -16,7 +16,8 @@ from torch import Tensor
 from geodit.errors import ImageError
 from geodit.files import atomic, cache_folder
 from geodit.imagery import open_scene
-from geodit.models.siglip import SigLIP, View
+from geodit.models.kinds import Encoder
+from geodit.models.siglip import View
 from geodit.training.crops import Crop
 
 BATCH = 8
@@ -25,7 +26,7 @@ BATCH = 8
 class Features:
     """Features computed afresh, so that gradients can reach the encoder."""
 
-    def __init__(self, encoder: SigLIP) -> None:
+    def __init__(self, encoder: Encoder) -> None:
         self.encoder = encoder
 
     def __call__(self, crops: Sequence[Crop], view: View) -> Tensor:
@@ -43,7 +44,7 @@ class CachedFeatures(Features):
     a renamed file is found again, and a changed one is not.
     """
 
-    def __init__(self, encoder: SigLIP) -> None:
+    def __init__(self, encoder: Encoder) -> None:
         super().__init__(encoder)
         weights = hashlib.sha256()
         for tensor in encoder.state_dict().values():

@@ -10,6 +10,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from geodit.models.canvases.geometry import Objects
 from geodit.models.checkpoint import Checkpoint
+from geodit.models.geodit import GeoDiT
 from geodit.training.features import Features
 from geodit.training.lessons import ChoiceLesson, Lesson, TextLesson, WindowLesson
 from geodit.training.recipe import Stage
@@ -40,7 +41,7 @@ class Objective(nn.Module):
 
     @property
     def _device(self) -> torch.device:
-        return self.network.text.wte.weight.device
+        return self.network.projector.centre.device
 
     @property
     def _dropout(self) -> float:
@@ -53,17 +54,22 @@ class Objective(nn.Module):
     def _text(self, lessons: Sequence[TextLesson]) -> Tensor:
         network, visual = self.network, None
         if crops := [lesson.crop for lesson in lessons if lesson.crop]:
-            visual = network.projector(self.features(crops, network.config.scene.view), self._dropout)
-        prefix = network.prefix([lesson.prompt for lesson in lessons], visual, self._noise)
+            visual = network.projector(self.features(crops, network.config.views[0]), self._dropout)
         counts = torch.tensor([len(lesson.answers) for lesson in lessons], device=self._device)
         owners = torch.repeat_interleave(counts)
         answers = [answer for lesson in lessons for answer in lesson.answers]
         targets = network.vocabulary.canvas(answers, lessons[0].length).to(self._device)
         blank = torch.tensor([float(lesson.blank) for lesson in lessons for _ in lesson.answers])
-        rows = network.text.loss(network.core, prefix, owners, targets, self.stage.weighted, blank)
+        if isinstance(network, GeoDiT):
+            prefix = network.prefix([lesson.prompt for lesson in lessons], visual, self._noise)
+            rows = network.text.loss(network.core, prefix, owners, targets, self.stage.weighted, blank)
+        else:
+            assert visual is not None
+            rows = network.loss(visual, owners, targets, blank)
         return rows.new_zeros(len(lessons)).index_add(0, owners, rows) / counts
 
     def _windows(self, lessons: Sequence[WindowLesson]) -> Tensor:
+        assert isinstance(self.network, GeoDiT)
         detector = self.network.detector
         assert detector is not None
         features = self.features([lesson.crop for lesson in lessons], detector.projector.config.view)
@@ -83,7 +89,7 @@ class Objective(nn.Module):
         return detector.loss(self.network.core, features, truth, self._dropout, self.stage.weighted)
 
     def _choices(self, lessons: Sequence[ChoiceLesson]) -> Tensor:
-        assert self.network.choice is not None
+        assert isinstance(self.network, GeoDiT) and self.network.choice is not None
         table = self._padded(
             [[[*bbox, 1, i in each.meant] for i, bbox in enumerate(each.bboxes)] for each in lessons]
         )

@@ -1,6 +1,7 @@
 """Recipes: a model, its data and its stages, in TOML."""
 
 import hashlib
+import json
 import tomllib
 from importlib.resources import files
 from pathlib import Path
@@ -11,8 +12,11 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, Valida
 from geodit.datasets import Task
 from geodit.datasets.text_files import read_text
 from geodit.errors import DataError, RecipeError
+from geodit.files import atomic
 from geodit.models.checkpoint import MANIFEST
 from geodit.models.geodit import GeoDiTConfig
+from geodit.models.hub import Source
+from geodit.models.kinds import ConfigOfKind, Kind
 from geodit.models.manifest import Defaults
 from geodit.settings import Settings, explain
 from geodit.training.sources.base import DataFile
@@ -25,7 +29,7 @@ BUNDLED = Path(str(files("geodit"))) / "recipes"
 TEXT_ONLY = ("readings", "choices")
 
 Part = Literal["encoder", "projector", "core"]
-""""core" takes in the canvases and the prompts' embedding."""
+""""core" takes in the canvases and the prompts' embedding. VCC-DiffNet's RMFE module is its projector."""
 
 Share = Annotated[float, Field(ge=0, lt=1)]
 AnyData = Annotated[
@@ -82,6 +86,7 @@ class Recipe(Settings):
     """Everything that decides a model's weights and settings.
 
     Attributes:
+        kind: Which architecture ``model`` describes.
         start_from: A model whose vocabulary, and whose weights of the same name and shape, are the start.
         subwords: The size of the vocabulary that is learned from the answers otherwise.
         keep_out: Images that must not be trained on, also as renamed or recompressed copies.
@@ -92,7 +97,8 @@ class Recipe(Settings):
 
     format: Literal[1]
     seed: int = 0
-    model: GeoDiTConfig
+    kind: Kind = "geodit"
+    model: ConfigOfKind
     start_from: str | None = None
     subwords: int = Field(2048, ge=258)
     data: dict[str, AnyData] = Field(min_length=1)
@@ -109,8 +115,13 @@ class Recipe(Settings):
         if odd := used ^ self.data.keys():
             raise ValueError(f"{min(odd)!r} must be both an entry of data and in a stage's batch")
         kinds = {data.lessons for data in self.data.values()}
+        if self.kind != "geodit" and (kinds != {"captions"} or self.calibrate):
+            raise ValueError(f"a {self.kind} model only learns from captions, and has no scores to calibrate")
+        if self.kind != "geodit" and any(stage.weighted for stage in self.stages):
+            raise ValueError(f"a {self.kind} model has no weighted loss")
+        has_boxes = isinstance(self.model, GeoDiTConfig) and bool(self.model.boxes)
         boxed = any(isinstance(data, WindowData) and not data.empty_scenes for data in self.data.values())
-        if boxed != bool(self.model.boxes) or (kinds & {"windows", "choices", "readings"} and not boxed):
+        if boxed != has_boxes or (kinds & {"windows", "choices", "readings"} and not boxed):
             raise ValueError(
                 "model.boxes and windows with boxes need each other; choices and readings need both"
             )
@@ -156,15 +167,28 @@ def read_recipe(path: Path) -> Recipe:
         raise RecipeError(f"{path}: {explain(error)}") from error
 
 
+def write_recipe(recipe: Recipe, path: Path) -> None:
+    """Replace a file with what differs from the defaults, as TOML."""
+
+    def inline(value: object) -> str:
+        if isinstance(value, dict):
+            return "{ " + ", ".join(f"{inline(key)} = {inline(each)}" for key, each in value.items()) + " }"
+        if isinstance(value, list):
+            return f"[{', '.join(map(inline, value))}]"
+        return json.dumps(value, ensure_ascii=False)
+
+    content = recipe.model_dump(mode="json", exclude_defaults=True)
+    with atomic(path, overwrite=True) as scratch:
+        scratch.write_text("".join(f"{key} = {inline(each)}\n" for key, each in content.items()), "utf-8")
+
+
 def _anchored(recipe: Recipe, folder: Path) -> Recipe:
     """The recipe with the models that are folders, from its own, named so that they load from anywhere."""
 
     def anchor(name: str) -> str:
         return str((folder / name).resolve()) if (folder / name / MANIFEST).exists() else name
 
-    sources = {"encoder": recipe.model.encoder, "lexicon": recipe.model.lexicon}
-    moved = {
-        key: each.model_copy(update={"source": anchor(each.source)}) for key, each in sources.items() if each
-    }
+    sources = {key: value for key, value in recipe.model if isinstance(value, Source)}
+    moved = {key: each.model_copy(update={"source": anchor(each.source)}) for key, each in sources.items()}
     start = recipe.start_from and anchor(recipe.start_from)
     return recipe.model_copy(update={"model": recipe.model.model_copy(update=moved), "start_from": start})

@@ -26,7 +26,8 @@ class SequenceCanvas(TokenCanvas):
             end + 2, width, mask=end + 1, end=end, slots=FIELDS * capacity, autoregressive=autoregressive
         )
         self.classes, self.length = classes, FIELDS * capacity
-        waves = torch.linspace(0, 1, BINS + 1)[:, None] * 16 * torch.randn(width) + 7 * torch.rand(width)
+        coordinates = torch.linspace(0, 1, BINS + 1, device=self.wte.weight.device)
+        waves = coordinates[:, None] * 16 * torch.randn(width) + 7 * torch.rand(width)
         with torch.no_grad():  # neighbouring coordinates start with like embeddings and readouts
             self.wte.weight[: BINS + 1] = 0.5 * waves.sin()
             self.ff_out.weight[: BINS + 1] = 0.05 * waves.sin()

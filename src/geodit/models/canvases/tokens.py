@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from geodit.diffusion.decoding import Decoding
+from geodit.diffusion.drawing import propose_tokens
 from geodit.diffusion.losses import masked_loss
 from geodit.diffusion.noising import draw_masks, draw_rates
 from geodit.diffusion.sampler import Proposal, Sample, State, sample
@@ -53,19 +54,12 @@ class TokenCanvas(nn.Module):
 
     def fill(self, core: Core, prefix: Prefix, length: int, decoding: Decoding) -> Sample:
         """Write ``length`` tokens after each row of the prefix."""
+        decoding.refuse_guidance()
         if self.autoregressive:
             decoding = decoding.model_copy(update={"steps": length, "remasking": "low_confidence"})
 
         def denoise(state: State) -> Proposal:
-            probabilities = self._predict(core, prefix, state)
-            chosen = _draw(probabilities, state.noise[state.masked], decoding.temperature)
-            values = state.values.masked_scatter(state.masked, chosen)
-            confidence = torch.zeros_like(state.noise).masked_scatter(
-                state.masked, probabilities.gather(1, chosen[:, None])
-            )
-            held = (values == self.end) & decoding.ends_last
-            settled = (confidence >= (decoding.threshold or torch.inf)) & ~held
-            proposal = Proposal(values, confidence, confidence - held.float(), settled)
+            proposal = propose_tokens(self._predict(core, prefix, state), state, decoding, self.end)
             return self._left_to_right(proposal, state) if self.autoregressive else proposal
 
         return sample(denoise, self._blank(prefix, length), decoding)
@@ -118,13 +112,3 @@ class TokenCanvas(nn.Module):
         return replace(
             proposal, values=proposal.values.masked_fill(ended, self.end), priority=order, settled=ended
         )
-
-
-def _draw(probabilities: Tensor, noise: Tensor, temperature: float) -> Tensor:
-    """Tokens [M] by inverting the cumulative distribution at uniform ``noise`` [M]."""
-    if temperature == 0:
-        return probabilities.argmax(dim=1)
-    if temperature != 1:
-        probabilities = (probabilities / probabilities.amax(dim=1, keepdim=True)) ** (1 / temperature)
-    cumulative = probabilities.cumsum(dim=1)
-    return torch.searchsorted(cumulative, (1 - noise[:, None]) * cumulative[:, -1:]).squeeze(1)

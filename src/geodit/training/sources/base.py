@@ -10,7 +10,7 @@ from pydantic import Field, PositiveFloat
 
 from geodit.datasets import Example, Task
 from geodit.models.checkpoint import Checkpoint
-from geodit.models.geodit import GeoDiTConfig
+from geodit.models.kinds import Config
 from geodit.models.manifest import Skill
 from geodit.settings import Settings
 from geodit.training.crops import TURNS, Crop
@@ -41,7 +41,7 @@ class Context:
     part: Literal["train", "val"]
     seed: str
     read: Callable[[DataFile, Task], list[Example]]
-    model: GeoDiTConfig
+    model: Config
     classes: tuple[str, ...]
     earlier: Mapping[str, "Source"]
 

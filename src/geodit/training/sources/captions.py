@@ -25,12 +25,14 @@ class CaptionData(TurnedData, DataFile):
     Attributes:
         texts: How many captions share one image's features in a step.
         as_region: The share of lessons that present the image as a region of a larger one.
+        blank: The share of captions that are masked entirely. It makes the first pass surer.
         exemplars: If given, these are learned in place of each image's own captions.
     """
 
     lessons: Literal["captions"]
     texts: PositiveInt = 1
     as_region: float = Field(0, ge=0, le=1)
+    blank: float = Field(0, ge=0, le=1)
     exemplars: Exemplars | None = None
 
     def source(self, context: Context) -> "Captions":
@@ -65,7 +67,9 @@ class Captions(TurnedSource):
         example, texts = self.examples[index], self.taught[index]
         prompt = prompts.REGION if example.region or rng.random() < self.data.as_region else prompts.CAPTION
         answers = (rng.sample(texts, len(texts)) * self.data.texts)[: self.data.texts]
-        return TextLesson(self.crop(example, rng), prompt, tuple(answers), self.lengths.caption)
+        return TextLesson(
+            self.crop(example, rng), prompt, tuple(answers), self.lengths.caption, self.data.blank
+        )
 
     def texts(self) -> Iterable[str]:
         return (text for texts in self.references for text in texts)
@@ -117,9 +121,9 @@ class Borrowed(Source):
 @torch.no_grad()
 def _means(crops: Sequence[Crop], each: int, checkpoint: Checkpoint, features: Features) -> Tensor:
     """The mean feature of every run of ``each`` crops."""
-    view = checkpoint.manifest.model.scene.view
+    view = checkpoint.manifest.model.views[0]
     runs = (crops[start : start + each] for start in range(0, len(crops), each))
-    return torch.stack([features(run, view).float().mean(dim=(0, 1)).cpu() for run in runs])
+    return torch.stack([view.mean(features(run, view)).cpu() for run in runs])
 
 
 class SceneData(TurnedData, DataFile):

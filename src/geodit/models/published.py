@@ -1,0 +1,51 @@
+"""Reading published backbones as they are, without importing transformers."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import torch
+from safetensors import SafetensorError, safe_open
+from torch import nn
+
+from geodit.errors import CheckpointError
+from geodit.models.hub import Source
+
+Module = TypeVar("Module", bound=nn.Module)
+
+
+@contextmanager
+def expecting(kind: str, source: Source) -> Iterator[None]:
+    """Turn whatever goes wrong in reading a model's files into one error that names its ``kind``."""
+    try:
+        yield
+    except (SafetensorError, ValueError, KeyError, RuntimeError) as error:
+        cause = str(error).partition("\n")[0]
+        raise CheckpointError(f"{source.source}: is not a whole {kind} model: {cause}") from error
+
+
+def renamed(name: str, replacements: Mapping[str, str]) -> str:
+    """A published tensor's name after each replacement in turn."""
+    for theirs, ours in replacements.items():
+        name = name.replace(theirs, ours)
+    return name
+
+
+def read_frozen(
+    kind: str,
+    source: Source,
+    build: Callable[[dict[str, Any]], Module],
+    replacements: Mapping[str, str],
+    dtype: torch.dtype,
+) -> Module:
+    """The module that ``build`` makes of a model's config, with its weights under our names."""
+    with expecting(kind, source):
+        config = json.loads(source.file("config.json").read_bytes())
+        with torch.device("meta"):
+            module = build(config)
+        with safe_open(source.file("model.safetensors"), "pt") as file:
+            stored = {renamed(name, replacements): name for name in file.keys()}  # noqa: SIM118 (not a dict)
+            weights = {name: file.get_tensor(stored[name]).to(dtype) for name in module.state_dict()}
+        module.load_state_dict(weights, assign=True)
+    return module.requires_grad_(False).eval()
