@@ -1,6 +1,6 @@
 """Labelled boxes and their geometry."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,11 +11,15 @@ BBox = tuple[float, float, float, float]
 
 @dataclass(frozen=True)
 class Box:
-    """One object: what it is, where it is, and how sure that is (1 for a reference)."""
+    """One object: what it is, where it is, and how sure that is (1 for a reference).
+
+    ``tile`` is the window of the image in which a model saw it.
+    """
 
     label: str
     bbox: BBox
     score: float = 1.0
+    tile: BBox | None = field(default=None, repr=False, compare=False)
 
 
 def box_fault(bbox: BBox) -> str | None:

@@ -10,7 +10,7 @@ from geodit.tasks.merging import Sighting, merge, sight
 
 def seen_by_a_perfect_detector(objects, size, sides=(352, 704)):
     sightings = []
-    for window in cover(size, sides, 0.3, 224):
+    for window in (tuple(each) for side in sides for each in cover(size, (side, side), 0.3).tolist()):
         rows = []
         for label, bbox in objects:
             if intersections(window, bbox)[0, 0] > 0.3 * areas(bbox)[0]:
@@ -22,7 +22,7 @@ def seen_by_a_perfect_detector(objects, size, sides=(352, 704)):
 
 @given(st.integers(1, 3000), st.integers(1, 3000), st.integers(224, 800), st.floats(0, 0.6))
 def test_windows_cover_every_pixel_and_overlap(width, height, side, overlap):
-    windows = np.array(list(cover((width, height), [side], overlap, 224)))
+    windows = cover((width, height), (side, side), overlap)
     for axis, length in enumerate((width, height)):
         starts, own = np.unique(windows[:, axis]), windows[0, 2] - windows[0, 0]
         assert starts[0] == 0

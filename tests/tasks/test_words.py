@@ -38,7 +38,7 @@ def test_normalising_and_stutter():
     ],
 )
 def test_places_in_words(points, words):
-    assert describe_places([(x, y, x, y) for x, y in points], (300, 100)) == words
+    assert describe_places([(x, y, x, y) for x, y in points], (0, 0, 300, 100)) == words
 
 
 def test_words_to_places():

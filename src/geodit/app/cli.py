@@ -17,6 +17,7 @@ app = Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable
 
 for command in (inference.caption, inference.ask, inference.classify, inference.ground, inference.detect):
     app.command()(with_setup(command))
+app.command("map")(with_setup(inference.map_cells))
 app.command()(research.train)
 app.command()(research.evaluate)
 app.command()(research.score)

@@ -1,6 +1,7 @@
 """Flags that several commands share."""
 
 import inspect
+import re
 from collections.abc import Callable
 from enum import StrEnum
 from functools import wraps
@@ -44,6 +45,15 @@ class Setup:
         bands: Annotated[
             str | None, Option(help="A raster's red, green and blue bands, as in 4,3,2.")
         ] = None,
+        gsd: Annotated[
+            float | None, Option(help="Metres per pixel, if the file lacks or misstates it.")
+        ] = None,
+        box: Annotated[str | None, Option(help="Only the region x1,y1,x2,y2, in pixels.")] = None,
+        aoi: Annotated[
+            str | None, Option(help="Only this area: a vector file, or west,south,east,north on the map.")
+        ] = None,
+        resume: Annotated[bool, Option(help="Reuse the windows that an earlier run finished.")] = True,
+        scheduler: Annotated[str | None, Option(help="Run the windows on this Dask cluster.")] = None,
         min_score: Annotated[float | None, Option(help="Leave out boxes that score lower.")] = None,
         plain: Annotated[
             bool, Option("--plain", help="Start from the paper's decoding: 8 steps, greedy.")
@@ -56,11 +66,17 @@ class Setup:
         redraws: Annotated[int | None, _decoding("texts drawn if the first is oddly worded.")] = None,
         temperature: Annotated[float | None, _decoding("0 is greedy; 1 draws from the model.")] = None,
         ends_last: Annotated[bool | None, _decoding("fix end tokens after all others.")] = None,
+        guidance: Annotated[float | None, _decoding("above 1, lean on the image more (VCC-DiffNet).")] = None,
         seed: Annotated[int | None, _decoding("where each image's random draws start.")] = None,
     ) -> None:
         self._model, self._device, self._precision = model, device, precision
         self.options: Options = {
             "bands": None if bands is None else numbers(bands, int, "--bands"),
+            "gsd": gsd,
+            "box": None if box is None else numbers(box, float, "--box"),
+            "aoi": numbers(aoi, float, "--aoi") if aoi and re.fullmatch(r"[-+.,eE\d\s]+", aoi) else aoi,
+            "resume": resume,
+            "scheduler": scheduler,
             "min_score": min_score,
             "plain": plain,
             "steps": steps,
@@ -71,6 +87,7 @@ class Setup:
             "redraws": redraws,
             "temperature": temperature,
             "ends_last": ends_last,
+            "guidance": guidance,
             "seed": seed,
         }
 

@@ -1,13 +1,14 @@
 """The commands that run a model on images."""
 
 from collections.abc import Callable, Sequence
+from enum import StrEnum
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from geodit.app.flags import Json, Overwrite, Setup, numbers
+from geodit.app.flags import Json, Overwrite, Setup
 from geodit.app.printing import print_result, say
 from geodit.errors import GeoditError
 
@@ -18,20 +19,21 @@ Image = Annotated[str, Argument(metavar="IMAGE", help="An image file, or a folde
 Images = Annotated[list[str], Argument(metavar="IMAGE...", help="Image files, or folders of them.")]
 Trace = Annotated[bool, Option("--trace", help="Show the step at which each token was fixed.")]
 Output = Annotated[
-    Path | None, Option("--output", "-o", help="Write the boxes: .png or .jpg, or .json for COCO.")
+    Path | None,
+    Option("--output", "-o", help="Write the boxes: .gpkg, .geojson, .parquet, .csv, .json (COCO) or .png."),
 ]
+Labels = Annotated[str | None, Option(help="Your own labels, with commas between them.")]
+MapTask = StrEnum("MapTask", ["caption", "classify", "ask"])
 
 
 def caption(
     images: Images,
     setup: Setup,
-    box: Annotated[str | None, Option(help="Describe only the region x1,y1,x2,y2, in pixels.")] = None,
     trace: Trace = False,
     as_json: Json = False,
 ) -> None:
     """Describe images in a sentence."""
-    region = None if box is None else numbers(box, float, "--box")
-    _run(lambda model, batch: model.caption(batch, region, **setup.options), images, setup, as_json, trace)
+    _run(lambda model, batch: model.caption(batch, **setup.options), images, setup, as_json, trace)
 
 
 def ask(
@@ -58,7 +60,7 @@ def ask(
 def classify(
     images: Images,
     setup: Setup,
-    labels: Annotated[str | None, Option(help="Your own labels, with commas between them.")] = None,
+    labels: Labels = None,
     as_json: Json = False,
 ) -> None:
     """Name the kind of scene."""
@@ -105,6 +107,29 @@ def detect(
     )
 
 
+def map_cells(
+    rasters: Annotated[list[str], Argument(metavar="RASTER...", help="Raster files, or folders of them.")],
+    setup: Setup,
+    task: Annotated[MapTask, Option(help="What each cell gets.")] = MapTask.classify,
+    question: Annotated[str | None, Option(help="For ask: the question about each cell.")] = None,
+    labels: Labels = None,
+    cell: Annotated[float | None, Option(help="A cell's side in metres; by default 256 pixels.")] = None,
+    as_json: Json = False,
+    output: Output = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Give a caption, label or answer for each cell of a raster."""
+    _run(
+        lambda m, batch: m.map(batch, task.value, cell, question=question, labels=labels, **setup.options),
+        rasters,
+        setup,
+        as_json,
+        False,
+        output,
+        overwrite,
+    )
+
+
 def _run(
     task: Callable[["Model", list[Any]], Any],
     given: Sequence[str],
@@ -115,8 +140,8 @@ def _run(
     overwrite: bool = False,
 ) -> None:
     """Print results batch by batch. An image that fails is reported, and the others are still done."""
-    from geodit.predict.export import check_destination, save_results
-    from geodit.predict.inputs import expand
+    from geodit.predict.export import check_destination, check_places, save_results
+    from geodit.predict.inputs import SCENES_AT_ONCE, expand
 
     failures = []
 
@@ -127,13 +152,17 @@ def _run(
     images = list(expand(given, report))
     if output:
         check_destination(output, len(images), overwrite)
+        check_places(output, images, setup.options["bands"])
     setup.options["on_error"] = report
     model, waiting, kept = setup.load(), iter(images), []
-    while batch := list(islice(waiting, model.batch_size)):
+    size = SCENES_AT_ONCE if setup.options["scheduler"] else model.batch_size
+    while batch := list(islice(waiting, size)):
         for result in task(model, batch):
-            print_result(result, as_json, named=images != given[:1], trace=trace)
+            print_result(result, as_json, named=images != given[:1], trace=trace, boxes=not output)
             kept += [result] * bool(output)
-    if output and kept:
-        save_results(kept, output, bands=setup.options["bands"], overwrite=overwrite)
+    if output and failures and output.exists():
+        say(f"{output}: is left as it was, since the new results are not complete")
+    elif output and kept:
+        save_results(kept, output, overwrite=overwrite)
     if failures:
         raise Exit(1)

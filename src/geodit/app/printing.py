@@ -17,8 +17,8 @@ def say(message: object, kind: str = "error") -> None:
     print(f"{kind}: {' '.join(str(message).splitlines())}", file=sys.stderr)
 
 
-def print_result(result: "Result", as_json: bool, named: bool, trace: bool) -> None:
-    """A result's text, after its image's name if ``named``, then a line for each box."""
+def print_result(result: "Result", as_json: bool, named: bool, trace: bool, boxes: bool = True) -> None:
+    """A result's text, after its image's name if ``named``, then a line for each of its ``boxes``."""
     for note in result.notes:
         say(f"{result.image}: {note}", "note")
     if as_json:
@@ -26,7 +26,7 @@ def print_result(result: "Result", as_json: bool, named: bool, trace: bool) -> N
         return
     how = " (through the text tower)" if result.method == "text tower" else ""
     print(f"{result.image}\t" * named + result.text + how, flush=True)
-    for box in result.boxes:
+    for box in result.boxes if boxes else ():
         print(f"  {box.label}\t{box.score:.2f}\t{','.join(f'{x:.0f}' for x in box.bbox)}")
     if trace and result.trace:
         _print_trace(result.trace)

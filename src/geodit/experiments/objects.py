@@ -14,7 +14,7 @@ from geodit.evaluation.bootstrap import Bootstrap, Metric
 from geodit.evaluation.running import Run, as_prediction, run_models
 from geodit.evaluation.scorer import Prediction, score
 from geodit.experiments.study import Study, Table, predict
-from geodit.predict.finding import choose
+from geodit.predict.choosing import choose
 from geodit.predict.results import Result
 from geodit.training.instructions import Expressions, Part, Wording
 from geodit.training.instructions.relations import Relation, depth_of
@@ -96,11 +96,11 @@ def canvases(study: Study) -> Iterator[Table]:
                 if box.score >= model.min_score({})
             ]
             meant = choose(
-                checkpoint, example.prompt, among, result.size, checkpoint.manifest.defaults.answer
+                checkpoint, example.prompt, among, (0, 0, *result.size), checkpoint.manifest.defaults.answer
             )
             grounded.append(Prediction(boxes=meant))
-        assert model.manifest.model.boxes is not None
-        name = f"{model.manifest.model.boxes.canvas} ({Path(model.name).name})"
+        boxes = model.checkpoint.geodit.config.boxes
+        name = f"{boxes and boxes.canvas} ({Path(model.name).name})"
         table.rows[name] = score(phrases, grounded) | score(examples, [*map(as_prediction, results)])
     yield table
 

@@ -73,7 +73,7 @@ def _vectors(study: Study, examples: Sequence[Example]) -> Tensor:
     """Each image's mean feature, standardised as the projector does it, at unit length."""
     features, projector = (
         CachedFeatures(study.model.checkpoint.encoder),
-        study.model.checkpoint.network.projector,
+        study.model.checkpoint.geodit.projector,
     )
     crops, view = [Crop(example.image) for example in examples], projector.config.view
     missing = features.missing(crops, view)

@@ -29,7 +29,7 @@ def speed(study: Study) -> Iterator[Table]:
     """Medians over images that are new to the model each time. The measures take turns, so drift hits all."""
     from transformers import SiglipVisionModel
 
-    model, source = study.model, study.model.manifest.model.encoder
+    model, source = study.model, study.model.checkpoint.geodit.config.encoder
     folder = source.file("model.safetensors").parent
     with quiet_transformers():
         stock = (

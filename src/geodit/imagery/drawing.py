@@ -15,6 +15,8 @@ SHORTEST, LONGEST = 768, 2048
 
 # Okabe and Ito's colours for colour-blind readers, with white for their black.
 PALETTE = ("#E69F00", "#56B4E9", "#009E73", "#F0E442", "#0072B2", "#D55E00", "#CC79A7", "#FFFFFF")
+# Paul Tol's muted colours, for the labels after those.
+SPARE = ("#332288", "#88CCEE", "#44AA99", "#117733", "#999933", "#DDCC77", "#882255", "#AA4499")
 MAX_LEGEND = 16
 INK, PAPER = "#14181D", "#F2F4F6"
 MAX_TAGS = 40
@@ -23,8 +25,8 @@ MAX_TAGS = 40
 Font = ImageFont.FreeTypeFont | ImageFont.ImageFont
 
 
-def draw_boxes(scene: Scene, boxes: Sequence[Box]) -> Image.Image:
-    """The scene with outlined boxes, a tag on each that has room for one, and a legend with counts."""
+def draw_boxes(scene: Scene, boxes: Sequence[Box], filled: bool = False) -> Image.Image:
+    """The scene with outlined or ``filled`` boxes, a tag on each that has room, and a legend with counts."""
     side = max(scene.width, scene.height)
     scale = min(max(side, SHORTEST), LONGEST) / side
     size = (max(round(scene.width * scale), 1), max(round(scene.height * scale), 1))
@@ -38,9 +40,14 @@ def draw_boxes(scene: Scene, boxes: Sequence[Box]) -> Image.Image:
     unit = max(size) / 1024
     font = ImageFont.load_default(max(round(13 * unit), 13))
     draw = ImageDraw.Draw(picture)
-    _outline(draw, placed[::-1], colours, max(round(2 * unit), 2), size)
+    if filled:
+        tint = ImageDraw.Draw(picture, "RGBA")
+        for box in placed:
+            tint.rectangle(box.bbox, (*ImageColor.getrgb(colours[box.label])[:3], 110), (0, 0, 0, 70))
+    else:
+        _outline(draw, placed[::-1], colours, max(round(2 * unit), 2), size)
     legend = _legend(draw, Counter(box.label for box in placed), colours, font, size)
-    if len(placed) <= MAX_TAGS:
+    if len(placed) <= MAX_TAGS and not filled:
         _tag(draw, placed, colours, font, size, legend)
     return picture
 
@@ -52,8 +59,9 @@ def label_colours(labels: Iterable[str]) -> dict[str, str]:
     colours = {label: PALETTE[home] for home, label in owners.items()}
     for label, home in homes.items():
         if label not in colours:
-            free = (colour for colour in PALETTE[home:] + PALETTE[:home] if colour not in colours.values())
-            colours[label] = next(free, PALETTE[home])
+            choices = PALETTE[home:] + PALETTE[:home] + SPARE
+            taken = {*colours.values()} if len(colours) < len(choices) else choices
+            colours[label] = next((colour for colour in choices if colour not in taken), PALETTE[home])
     return colours
 
 

@@ -1,8 +1,9 @@
 """The one way that pixels get in."""
 
-import math
 import os
 from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +17,56 @@ from geodit.imagery.failures import named
 from geodit.imagery.formats import identify, read_header
 from geodit.imagery.pictures import decode, is_picture, picture_source
 from geodit.imagery.scene import Scene
-from geodit.imagery.source import Source
 
 ImageInput = str | os.PathLike[str] | Image.Image | np.ndarray[Any, Any]
+
+SIDECARS = ("{path}.aux.xml", "{stem}.wld", "{stem}.{ends}w", "{path}w")
+"""Where a GIS keeps a picture's place on the map, as GDAL looks for it."""
+
+
+@dataclass(frozen=True, eq=False)
+class Origin:
+    """An image and the way to read it, as ``open_scene`` takes them."""
+
+    image: ImageInput
+    bands: Sequence[int] | None = None
+    gsd: float | None = None
+
+    @property
+    def name(self) -> str:
+        if isinstance(self.image, str | os.PathLike):
+            return os.fsdecode(self.image)
+        if isinstance(self.image, np.ndarray):
+            return "<array>"
+        if isinstance(self.image, Image.Image):
+            return "<image>"
+        kind = type(self.image).__name__
+        raise ImageError(f"<{kind}>: is not an image; pass a path, a PIL image or a NumPy array")
+
+    def open(self) -> Scene:
+        with named(self.name):
+            if self.gsd is not None and not (isinstance(self.gsd, Real) and 1e-4 <= self.gsd < 1e6):
+                raise ImageError(f"--gsd needs a positive number of metres per pixel, not {self.gsd}")
+            if isinstance(self.image, np.ndarray):
+                return Scene(self, compose(Array(self.image), self.bands))
+            if isinstance(self.image, Image.Image):
+                return Scene(self, picture_source(self.image.copy(), self.bands))
+            return self._open_file(Path(self.name))
+
+    def _open_file(self, path: Path) -> Scene:
+        header = read_header(path)
+        kind = identify(header)
+        if not is_picture(path, kind, header):
+            from geodit.imagery.rasters import open_raster
+
+            return Scene(self, *open_raster(path, kind, self.bands))
+        picture, georeference, files = decode(path, kind), None, (str(path.absolute()),)
+        if _has_sidecar(path):
+            from geodit.imagery.rasters import read_georeference
+
+            georeference = read_georeference(path, kind)
+        # A place on the map refers to the pixels as they are stored.
+        return Scene(self, picture_source(picture, self.bands, georeference is None), georeference, files)
 
 
 def open_scene(image: ImageInput, *, bands: Sequence[int] | None = None, gsd: float | None = None) -> Scene:
@@ -27,38 +75,11 @@ def open_scene(image: ImageInput, *, bands: Sequence[int] | None = None, gsd: fl
     ``bands`` are red, green and blue, or one grey band, counted from 1. ``gsd``, in metres per pixel,
     replaces what the georeferencing says.
     """
-    name = _name(image)
-    with named(name):
-        if gsd is not None and not 0 < gsd < math.inf:
-            raise ImageError(f"--gsd needs a positive number of metres per pixel, not {gsd}")
-        if isinstance(image, np.ndarray):
-            return Scene(name, compose(Array(image), bands), gsd)
-        if isinstance(image, Image.Image):
-            return Scene(name, picture_source(image.copy(), bands), gsd)
-        source, resolution = _open_file(Path(name), bands)
-        return Scene(name, source, gsd or resolution)
+    return Origin(image, bands, gsd).open()
 
 
-def _name(image: object) -> str:
-    if isinstance(image, str | os.PathLike):
-        return os.fsdecode(image)
-    if isinstance(image, np.ndarray):
-        return "<array>"
-    if isinstance(image, Image.Image):
-        return "<image>"
-    raise ImageError(f"<{type(image).__name__}>: is not an image; pass a path, a PIL image or a NumPy array")
-
-
-def _open_file(path: Path, bands: Sequence[int] | None) -> tuple[Source, float | None]:
-    header = read_header(path)
-    kind = identify(header)
-    if not is_picture(path, kind, header):
-        from geodit.imagery.rasters import open_raster
-
-        return open_raster(path, kind, bands)
-    source = picture_source(decode(path, kind), bands)
-    if not os.access(f"{path}.aux.xml", os.R_OK):  # where a GIS keeps a picture's CRS
-        return source, None
-    from geodit.imagery.rasters import read_resolution
-
-    return source, read_resolution(path, kind)
+def _has_sidecar(path: Path) -> bool:
+    parts = {"path": path, "stem": path.parent / path.stem, "ends": path.suffix[1:2] + path.suffix[-1:]}
+    names = (Path(pattern.format_map(parts)) for pattern in SIDECARS)
+    spellings = (each.with_suffix(case(each.suffix)) for each in names for case in (str.lower, str.upper))
+    return any(os.access(each, os.R_OK) for each in spellings)

@@ -76,12 +76,13 @@ def decode(path: Path, kind: str) -> Image.Image:
     return image
 
 
-def picture_source(image: Image.Image, bands: Sequence[int] | None) -> Source:
-    """An image as it is displayed. The source takes ``image`` over."""
+def picture_source(image: Image.Image, bands: Sequence[int] | None, upright: bool = True) -> Source:
+    """An image as displayed, or without ``upright`` as stored. The source takes ``image`` over."""
     if 0 in image.size:
         raise ImageError("has no pixels")
     with quiet(), suppress(Exception):  # damaged EXIF raises anything; viewers, too, pass over it
-        ImageOps.exif_transpose(image, in_place=True)
+        if upright:
+            ImageOps.exif_transpose(image, in_place=True)
     if image.mode.startswith(("I", "F")):
         return compose(Array(np.asarray(image)), bands)
     if bands is None:

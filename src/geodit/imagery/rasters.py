@@ -18,15 +18,14 @@ from geodit.boxes import BBox
 from geodit.errors import ImageError
 from geodit.imagery.composite import Stack, Values, compose
 from geodit.imagery.failures import quiet, refuse_oversized
-from geodit.imagery.resolution import ground_resolution
+from geodit.imagery.georeference import Georeference
 from geodit.imagery.source import Source
 from geodit.imagery.vrt import check_sources
 
-SETTINGS = {
-    "GDAL_CACHEMAX": 256 << 20,  # bytes; by default, decoded blocks fill 5% of the machine's memory
-    "GDAL_NUM_THREADS": 1,  # the JPEG 2000 driver's threads write their errors to standard error
-}
-"""GDAL's settings for the length of a call, unless the environment has its own."""
+CACHE, LARGEST_CACHE = 128 << 20, 1 << 30
+"""Bytes of decoded blocks. By default, GDAL lets them fill 5% of the machine's memory."""
+HELD_ROWS = 2048
+"""Of a striped file, so many rows stay decoded, or each window of a row would decode them all again."""
 
 
 class Raster(Stack):
@@ -46,12 +45,14 @@ class Raster(Stack):
         # GDAL's masks that come from an alpha band are left out: that band may be near-infrared.
         self._has_mask = dataset.mask_flag_enums[0] == [MaskFlags.per_dataset]
         self._dataset = dataset
+        row = dataset.block_shapes[0][1] * dataset.count * self.dtype.itemsize
+        self._cache = min(max(row * HELD_ROWS, CACHE), LARGEST_CACHE)
         self._lock = threading.Lock()  # a GDAL dataset serves one thread at a time
 
     def read(self, bands: Sequence[int], bbox: BBox, size: tuple[int, int]) -> Values:
         x1, y1, x2, y2 = bbox
         region = {"window": Window(x1, y1, x2 - x1, y2 - y1), "out_shape": size[::-1]}
-        with self._lock, _gdal():
+        with self._lock, _gdal(self._cache):
             dataset = self._dataset
             if len(set(dataset.dtypes)) == 1:
                 values = dataset.read(list(bands), **region)
@@ -76,22 +77,26 @@ class Raster(Stack):
             self._dataset.close()
 
 
-def open_raster(path: Path, driver: str, bands: Sequence[int] | None) -> tuple[Source, float | None]:
-    """A file's pixels, and its metres per pixel if it is georeferenced."""
-    if driver == "VRT":
-        check_sources(path)
+def open_raster(
+    path: Path, driver: str, bands: Sequence[int] | None
+) -> tuple[Source, Georeference | None, tuple[str, ...]]:
+    """A file's pixels, their place on the map, and all the files that they come from."""
+    sources = check_sources(path) if driver == "VRT" else []
     with _gdal(), ExitStack() as on_failure:
         dataset = _open(path, driver)
         on_failure.callback(dataset.close)
-        opened = compose(Raster(dataset), bands), ground_resolution(dataset)
+        opened = (
+            compose(Raster(dataset), bands),
+            Georeference.of(dataset),
+            (*dataset.files, *map(str, sources)),
+        )
         on_failure.pop_all()
     return opened
 
 
-def read_resolution(path: Path, driver: str) -> float | None:
-    """Only a file's metres per pixel."""
+def read_georeference(path: Path, driver: str) -> Georeference | None:
     with _gdal(), _open(path, driver) as dataset:
-        return ground_resolution(dataset)
+        return Georeference.of(dataset)
 
 
 def _open(path: Path, driver: str) -> rasterio.DatasetReader:
@@ -100,9 +105,11 @@ def _open(path: Path, driver: str) -> rasterio.DatasetReader:
 
 
 @contextmanager
-def _gdal() -> Iterator[None]:
+def _gdal(cache: int = CACHE) -> Iterator[None]:
     """GDAL with a bounded cache and no remote files, its messages logged and its errors as OSError."""
-    settings = {key: value for key, value in SETTINGS.items() if key not in os.environ}
+    # The JPEG 2000 driver's threads would write their errors to standard error.
+    ours = {"GDAL_CACHEMAX": cache, "GDAL_NUM_THREADS": 1}
+    settings = {key: value for key, value in ours.items() if key not in os.environ}
     try:
         with rasterio.Env(CPL_VSIL_CURL_ALLOWED_FILENAME="none", **settings):
             yield

@@ -1,7 +1,9 @@
 """An open image of any kind, and the regions of it that models see."""
 
+import math
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +13,10 @@ from geodit.errors import ImageError
 from geodit.imagery.failures import named
 from geodit.imagery.resampling import resample
 from geodit.imagery.source import Source
+
+if TYPE_CHECKING:
+    from geodit.imagery.georeference import Georeference
+    from geodit.imagery.opening import Origin
 
 
 @dataclass(frozen=True)
@@ -22,13 +28,35 @@ class Tile:
 
 
 class Scene(AbstractContextManager["Scene"]):
-    """An open image, which threads may share. ``gsd`` is in metres per pixel, or None if unknown."""
+    """An open image, which threads may share.
 
-    def __init__(self, name: str, source: Source, gsd: float | None) -> None:
-        self.name = name
-        self.width, self.height = source.size
-        self.gsd = gsd
+    Attributes:
+        origin: What opens it again.
+        georeference: Where its pixels lie on the map, if that is known.
+        files: All that its pixels come from; none for an image in memory.
+        spacing: The metres across and down a pixel, to three figures; None if unknown.
+        gsd: The side in metres of a square as large as a pixel.
+    """
+
+    def __init__(
+        self,
+        origin: "Origin",
+        source: Source,
+        georeference: "Georeference | None" = None,
+        files: tuple[str, ...] = (),
+    ) -> None:
+        self.name, self.origin, self.georeference, self.files = origin.name, origin, georeference, files
+        self.width, self.height = self.size = source.size
         self._source: Source | None = source
+        self.gsd: float | None = None
+        self.spacing: tuple[float, float] | None = None
+        measured = georeference.spacing(self.size) if georeference else None
+        if measured or origin.gsd:
+            across, down = measured or (1, 1)
+            side = math.sqrt(across * down)
+            self.gsd = origin.gsd or _rounded(side)
+            factor = origin.gsd / side if origin.gsd else 1
+            self.spacing = _rounded(across * factor), _rounded(down * factor)
 
     def read(self, bbox: BBox | None, size: tuple[int, int]) -> Tile:
         """A region (None for the whole) at ``size`` = (width, height), black where it has no data."""
@@ -51,3 +79,7 @@ class Scene(AbstractContextManager["Scene"]):
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _rounded(metres: float) -> float:
+    return float(f"{metres:.3g}")

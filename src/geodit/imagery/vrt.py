@@ -8,8 +8,8 @@ from geodit.imagery.failures import named
 from geodit.imagery.formats import identify, read_header
 
 
-def check_sources(path: Path, parents: tuple[Path, ...] = ()) -> None:
-    """Fail on a source that is missing, remote or no image, before GDAL would follow it."""
+def check_sources(path: Path, parents: tuple[Path, ...] = ()) -> list[Path]:
+    """All its sources. It fails on one that is missing, remote or no image, before GDAL would follow it."""
     path = path.resolve()
     if path in parents:
         raise ImageError("is its own source")
@@ -19,9 +19,11 @@ def check_sources(path: Path, parents: tuple[Path, ...] = ()) -> None:
             name = (element.text or "").strip()
             relative = any(key.lower() == "relativetovrt" and flag != "0" for key, flag in element.items())
             sources[path.parent / name if relative else Path(name)] = name
+    found = [*sources]
     for source, name in sources.items():
         with named(f"its source {name}"):
             if "://" in name or name.startswith("/vsi"):
                 raise ImageError("is not a local file")
             if identify(read_header(source)) == "VRT":
-                check_sources(source, (*parents, path))
+                found += check_sources(source, (*parents, path))
+    return found

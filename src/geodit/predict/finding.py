@@ -1,98 +1,155 @@
-"""Objects in a scene of any size, and the choice among them that a phrase makes."""
+"""Objects in a scene of any size and resolution."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
-from itertools import islice
-
-import torch
 
 from geodit.boxes import BBox, Box, areas, intersections
 from geodit.diffusion.decoding import Decoding
-from geodit.errors import GeoditError
+from geodit.errors import NotLearnedError
 from geodit.imagery import Scene
+from geodit.imagery.area import Area
 from geodit.imagery.windows import cover
-from geodit.models.checkpoint import Checkpoint
-from geodit.predict.eyes import Eyes, read_tile
-from geodit.tasks import prompts
-from geodit.tasks.merging import merge, sight
+from geodit.models.siglip import View
+from geodit.predict.eyes import Pixels, read_tile
+from geodit.predict.jobs import Rows, Work, run_jobs
+from geodit.predict.loading import Loaded
+from geodit.predict.options import Options, resolve
+from geodit.tasks.closer import look_closer
+from geodit.tasks.merging import Sighting, merge, sight
+from geodit.tasks.scales import Sweep, sweeps_in_pixels, sweeps_on_ground
 
-WINDOWS_AT_ONCE = 8
 FRAMED = 0.1
 """The share of a region that an object must fill to be its subject."""
-MOST_CHOICES = 4096
-"""How many objects of one class a phrase can choose among."""
+FULL = "full"
+"""The row of a window whose canvas had no room for another object."""
 
 
 @dataclass(frozen=True)
 class Detections:
-    """Every box of a scene, however faint, best first."""
+    """Every box of a scene, however faint, best first; and the classes that its pixels are too coarse for."""
 
     boxes: tuple[Box, ...]
+    skipped: tuple[str, ...]
     notes: tuple[str, ...]
 
     def of(self, labels: Sequence[str], min_score: float = 0) -> tuple[Box, ...]:
         return tuple(box for box in self.boxes if box.label in labels and box.score >= min_score)
 
 
-def find(
-    checkpoint: Checkpoint, eyes: Eyes, scene: Scene, decoding: Decoding, near: BBox | None = None
-) -> Detections:
-    """Cover a scene, or what is ``near`` a box, with windows, fill a canvas for each, and merge them."""
-    manifest, network = checkpoint.manifest, checkpoint.network
-    assert network.detector is not None
-    view, size = network.detector.projector.config.view, (scene.width, scene.height)
-    windows = cover(size, manifest.defaults.windows, manifest.defaults.overlap, view.size)
-    if near:
-        windows = (window for window in windows if intersections(window, near).any())
-    tiles = ((window, tile) for window in windows if (tile := read_tile(scene, window, view)) is not None)
+@dataclass(frozen=True)
+class Search:
+    """The job of sighting objects of some classes, and of looking ``closer`` at crowds of some of them."""
+
+    decoding: Decoding
+    labels: tuple[int, ...]
+    closer: tuple[int, ...]
+
+    def read(self, model: Loaded, scene: Scene, window: BBox) -> Pixels | None:
+        return read_tile(scene, window, _view(model))
+
+    def run(self, work: Work, tiles: dict[BBox, Pixels]) -> Rows:
+        rows: Rows = []
+        network, rule = work.model.checkpoint.geodit, work.model.manifest.defaults.ground.closer
+        assert network.detector is not None
+        wanted, size = dict.fromkeys(tiles, frozenset(self.labels)), max(len(tiles), 8)
+        while tiles:
+            batch = {window: tiles.pop(window) for window in [*tiles][:size]}
+            features = work.encode([*batch.values()], _view(work.model))
+            found = network.detector.find(network.core, features, self.decoding)
+            rows += [FULL] * int(found.full.sum())
+            for window, values in zip(batch, found.values.cpu().numpy(), strict=True):
+                seen = [
+                    each for each in sight(window, work.scene.size, values) if each.label in wanted[window]
+                ]
+                standing, parts = look_closer(rule, window, seen, frozenset(self.closer))
+                rows += standing
+                tiles |= work.read([part for part in parts if part not in wanted])
+                wanted |= {part: labels | wanted.get(part, labels) for part, labels in parts.items()}
+        return rows
+
+
+def find(model: Loaded, scene: Scene, area: Area, labels: Sequence[str], options: Options) -> Detections:
+    """Cover an area with windows, fill a canvas for each, and merge them.
+
+    A window also reports the other classes of its scale, so that asking for fewer changes no box.
+    """
+    manifest, classes = model.manifest, model.manifest.learned.classes
+    decoding, sweeps = resolve(manifest.defaults.boxes, options), plan(model, scene)
+    jobs = []
+    for number, sweep in enumerate(sweeps):
+        if {*sweep.classes} & {*labels}:
+            finer = {label for earlier in sweeps[:number] for label in earlier.classes}
+            closer = [
+                each for each in manifest.defaults.ground.closer.classes if each in {*sweep.classes} - finer
+            ]
+            job = Search(decoding, *(tuple(map(classes.index, each)) for each in (sweep.classes, closer)))
+            windows = cover(scene.size, sweep.window, manifest.defaults.overlap, area.bbox)
+            jobs.append((job, windows[area.touches(windows)]))
     sightings, full = [], 0
-    while batch := list(islice(tiles, WINDOWS_AT_ONCE)):
-        found = network.detector.find(network.core, eyes([tile for _, tile in batch], view), decoding)
-        full += int(found.full.sum())
-        for (window, _), values in zip(batch, found.values.cpu().numpy(), strict=True):
-            sightings += sight(window, size, values)
-    calibrated = partial(manifest.calibrated, "detect/detector")
-    classes = manifest.learned.classes
-    boxes = tuple(Box(classes[each.label], each.bbox, calibrated(each.score)) for each in merge(sightings))
-    return Detections(
-        boxes, (f"the box canvas was full in {full} of its windows, so objects may be missing",) * bool(full)
+    for row in run_jobs(model, scene, jobs, options):
+        if row == FULL:
+            full += 1
+        else:
+            label, bbox, score, cut, window = row
+            sightings.append(Sighting(label, tuple(bbox), score, cut, tuple(window)))
+    calibrated, objects = partial(manifest.calibrated, "detect/detector"), merge(sightings)
+    boxes = tuple(
+        Box(classes[each.label], each.bbox, calibrated(each.score), each.window)
+        for each, inside in zip(objects, area.holds([each.bbox for each in objects]), strict=True)
+        if inside
     )
+    skipped = too_coarse(model, scene, labels)
+    notes = [f"the box canvas was full in {full} of its windows, so objects may be missing"] * bool(full)
+    return Detections(boxes, skipped, (*notes, *([_coarseness(model, scene, skipped)] if skipped else [])))
 
 
-def frames_an_object(checkpoint: Checkpoint, eyes: Eyes, scene: Scene, region: BBox) -> bool:
+def plan(model: Loaded, scene: Scene) -> list[Sweep]:
+    """The passes over a scene: on the ground if both it and the model know sizes there, or else in pixels."""
+    defaults, classes = model.manifest.defaults, model.manifest.learned.classes
+    if scene.spacing and defaults.ground.scales:
+        return sweeps_on_ground(scene.size, scene.spacing, defaults.ground, classes)
+    return sweeps_in_pixels(scene.size, defaults.windows, _view(model).size, classes)
+
+
+def too_coarse(model: Loaded, scene: Scene, labels: Sequence[str]) -> tuple[str, ...]:
+    """Those of some classes that a scene's pixels can't show."""
+    seen = {label for sweep in plan(model, scene) for label in sweep.classes}
+    return tuple(label for label in dict.fromkeys(labels) if label not in seen)
+
+
+def require_detail(model: Loaded, scene: Scene, label: str) -> None:
+    """Raise NotLearnedError where an answer about a class would be a guess."""
+    if too_coarse(model, scene, [label]):
+        raise NotLearnedError(f"{scene.name}: {_coarseness(model, scene, [label])}")
+
+
+def frames_an_object(model: Loaded, scene: Scene, region: BBox) -> bool:
     """Whether most of some object lies in a region, and fills a fair share of it."""
-    defaults = checkpoint.manifest.defaults
-    least = FRAMED * areas(region)[0]
-    if least > max(defaults.windows) ** 2:
-        return False
-    found = find(checkpoint, eyes, scene, defaults.boxes, region)
-    bboxes = [box.bbox for box in found.of(checkpoint.manifest.learned.classes, defaults.min_score)]
+    least, classes = FRAMED * areas(region)[0], model.manifest.learned.classes
+    labels = [
+        each for sweep in plan(model, scene) if least <= math.prod(sweep.window) for each in sweep.classes
+    ]
+    found = find(model, scene, Area(region), labels, {"resume": False})
+    bboxes = [box.bbox for box in found.of(classes, model.manifest.defaults.min_score)]
     inside = intersections(region, bboxes)[0]
     return bool(((inside > least) & (inside > areas(bboxes) / 2)).any())
-
-
-def choose(
-    checkpoint: Checkpoint, phrase: str, boxes: Sequence[Box], size: tuple[int, int], decoding: Decoding
-) -> tuple[Box, ...]:
-    """Those of one class's boxes that the phrase means, best first, each score lowered by any doubt."""
-    if not boxes:
-        return ()
-    if len(boxes) > MOST_CHOICES:
-        raise GeoditError(f"{phrase!r} would choose among {len(boxes)} objects; the limit is {MOST_CHOICES}")
-    network = checkpoint.network
-    assert network.choice is not None
-    prefix = network.prefix([prompts.PHRASE.format(phrase)])
-    corners = (torch.tensor([[box.bbox for box in boxes]]) / torch.tensor(size * 2)).to(prefix.valid.device)
-    valid = prefix.valid.new_ones(corners.shape[:2])
-    chances = network.choice.fill(network.core, prefix, corners, valid, decoding)[0].tolist()
-    least = min(0.5, max(0.05, *chances))  # where none is likely, the likeliest, unless it is far-fetched
-    meant = [replace(box, score=box.score * p) for box, p in zip(boxes, chances, strict=True) if p >= least]
-    return tuple(sorted(meant, key=lambda box: -box.score))
 
 
 def summarise(boxes: Sequence[Box]) -> str:
     """How many there are of each class."""
     counts = Counter(box.label for box in boxes).most_common()
     return ", ".join(f"{label}: {count}" for label, count in counts) or "nothing found"
+
+
+def _coarseness(model: Loaded, scene: Scene, labels: Sequence[str]) -> str:
+    needs = ", ".join(
+        f"{each} (needs {model.manifest.defaults.ground.coarsest(each):.2g} m)" for each in labels
+    )
+    return f"pixels of {max(scene.spacing or [0]):g} m are too coarse to look for {needs}"
+
+
+def _view(model: Loaded) -> View:
+    return model.manifest.model.views[1]

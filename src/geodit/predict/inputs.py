@@ -1,34 +1,30 @@
 """Files, folders and lists as one stream of scenes."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from geodit.boxes import BBox, box_fault
-from geodit.errors import GeoditError, ImageError
+import torch
+
+from geodit.errors import ImageError, NotLearnedError
 from geodit.imagery import ImageInput, Scene, find_images, open_scene
-from geodit.predict.options import OnError, Options
+from geodit.imagery.area import Area, checked_box, find_area
+from geodit.predict.options import OnError, Options, handing_over
+from geodit.predict.results import Result
 
 Images = ImageInput | Sequence[ImageInput]
 T = TypeVar("T")
+
+SCENES_AT_ONCE = 32
+"""On a cluster, so that many small rasters keep its workers busy too."""
 
 
 def is_many(images: Images) -> bool:
     """Whether a call gives a list: for a list, or for a folder."""
     return isinstance(images, list | tuple) or _is_folder(images)
-
-
-@contextmanager
-def handing_over(kind: type[GeoditError], on_error: OnError | None) -> Iterator[None]:
-    """Give an error of this kind to ``on_error`` and carry on; without one, raise it."""
-    try:
-        yield
-    except kind as error:
-        if on_error is None:
-            raise
-        on_error(error)
 
 
 def expand(images: Images, on_error: OnError | None = None) -> Iterator[ImageInput]:
@@ -39,33 +35,32 @@ def expand(images: Images, on_error: OnError | None = None) -> Iterator[ImageInp
             yield from find_images(Path(image)) if _is_folder(image) else [image]
 
 
-def each_scene(images: Images, options: Options, work: Callable[[Scene], T]) -> Iterator[T]:
-    """What ``work`` makes of each scene, one being open at a time."""
+def each_scene(images: Images, options: Options, work: Callable[[Scene, Area], T]) -> Iterator[T]:
+    """What ``work`` makes of each scene and the area of it that the options name."""
     on_error = options.get("on_error") if is_many(images) else None
-    for image in expand(images, on_error):
-        with handing_over(ImageError, on_error), open_scene(image, bands=options.get("bands")) as scene:
-            yield work(scene)
+    box = None if (given := options.get("box")) is None else checked_box(given)
 
+    @torch.inference_mode()
+    def one(image: ImageInput) -> T:
+        with open_scene(image, bands=options.get("bands"), gsd=options.get("gsd")) as scene:
+            return work(scene, find_area(scene, box, options.get("aoi")))
 
-def checked_box(box: Sequence[float]) -> BBox:
+    pool = ThreadPoolExecutor(SCENES_AT_ONCE)
     try:
-        x1, y1, x2, y2 = map(float, box)
-    except (TypeError, ValueError) as error:
-        raise GeoditError(f"the box {box!r} is not four numbers x1, y1, x2, y2") from error
-    if fault := box_fault((x1, y1, x2, y2)):
-        raise GeoditError(fault)
-    return x1, y1, x2, y2
+        outcomes: Iterable[Callable[[], T]] = (partial(one, image) for image in expand(images, on_error))
+        if options.get("scheduler") and is_many(images):
+            outcomes = [pool.submit(outcome).result for outcome in outcomes]
+        for outcome in outcomes:
+            with handing_over((ImageError, NotLearnedError), on_error):
+                yield outcome()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
-def clip_box(box: BBox, scene: Scene) -> BBox:
-    """The part of a box that lies in the scene; an error if that is less than half of it."""
-    x1, y1, x2, y2 = max(box[0], 0), max(box[1], 0), min(box[2], scene.width), min(box[3], scene.height)
-    if max(x2 - x1, 0) * max(y2 - y1, 0) < (box[2] - box[0]) * (box[3] - box[1]) / 2:
-        corners = ",".join(f"{x:g}" for x in box)
-        raise ImageError(
-            f"{scene.name}: the box {corners} lies outside its {scene.width} x {scene.height} pixels"
-        )
-    return x1, y1, x2, y2
+def gather(results: Iterable[list[Result]], image: Images, text: str | Sequence[str]) -> Any:
+    """One result for one text about one image; otherwise a list."""
+    flat = [result for each in results for result in each]
+    return flat[0] if isinstance(text, str) and not is_many(image) else flat
 
 
 def _is_folder(image: object) -> bool:

@@ -1,40 +1,35 @@
 """The model as users call it."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
 from statistics import mean
-from typing import Any, TypeVar, Unpack
+from typing import Any, Unpack, cast
 
 import torch
-from torch import Tensor
 
-from geodit.boxes import BBox
-from geodit.diffusion.decoding import Decoding
 from geodit.errors import GeoditError, ImageError, NotLearnedError
 from geodit.imagery import Scene
-from geodit.models.checkpoint import DEFAULT_MODEL, Checkpoint, read_checkpoint
-from geodit.models.core import Prefix
-from geodit.models.hardware import DTYPES, choose_device, choose_precision
+from geodit.imagery.area import Area
+from geodit.models.checkpoint import DEFAULT_MODEL
 from geodit.models.manifest import Skill
-from geodit.models.siglip import View
+from geodit.predict.choosing import choose
 from geodit.predict.counting import answer_from_boxes, chance_of_none
-from geodit.predict.eyes import Eyes, Pixels, read_tile
-from geodit.predict.finding import Detections, choose, find, frames_an_object, summarise
-from geodit.predict.inputs import Images, checked_box, clip_box, each_scene, handing_over, is_many
+from geodit.predict.eyes import Pixels
+from geodit.predict.finding import Detections, find, frames_an_object, require_detail, summarise
+from geodit.predict.inputs import Images, each_scene, gather, is_many
+from geodit.predict.loading import Loaded
+from geodit.predict.looking import Asking, Captioning, Classifying, Look, calibrated, check_scale, glance
+from geodit.predict.mapping import Survey, answer_cells, cell_size, survey
 from geodit.predict.options import Options, resolve
-from geodit.predict.reading import read_class, read_question, tidy
-from geodit.predict.results import Method, Result
-from geodit.predict.tower import weigh_labels
-from geodit.predict.writing import Written, weigh, write, write_captions
+from geodit.predict.reading import names_in, read_class, read_each, read_question, tidy
+from geodit.predict.results import Result
 from geodit.tasks import intents, prompts
 
 IMAGES_AT_ONCE = {"cpu": 8, "mps": 32, "cuda": 128}
-FULL = "the text filled its canvas and may be cut short; a greater length gives it more room"
 
-T = TypeVar("T")
 Results = Any
 """A Result for one image; a list of them for a list or a folder."""
 
@@ -48,43 +43,32 @@ def load(
         device: "cpu", "cuda", "cuda:N" or "mps"; by default the fastest that is here.
         precision: "fp32" or "bf16"; by default bf16 only where the hardware is fast at it.
     """
-    where = choose_device(device)
-    checkpoint = read_checkpoint(model, DTYPES[choose_precision(where, precision)])
-    checkpoint.network.to(where)
-    checkpoint.encoder.to(where)
-    return Model(checkpoint)
+    return Model.read(model, device, precision)
 
 
-class Model:
+class Model(Loaded):
     """A path, a PIL image or an array gives a Result; a list or a folder gives a list."""
 
-    def __init__(self, checkpoint: Checkpoint) -> None:
-        self.checkpoint = checkpoint
-        self.name, self.manifest, self._network = checkpoint.name, checkpoint.manifest, checkpoint.network
-        self.device = next(checkpoint.network.parameters()).device
-        self.precision = "bf16" if next(checkpoint.network.parameters()).dtype == torch.bfloat16 else "fp32"
-        self.batch_size = IMAGES_AT_ONCE[self.device.type]
-        self.eyes = Eyes(checkpoint.encoder)
-        self._view = checkpoint.manifest.model.views[0]
+    @property
+    def batch_size(self) -> int:
+        return IMAGES_AT_ONCE[self.device.type]
 
     @torch.inference_mode()
-    def caption(
+    def caption(  # type: ignore[misc]  # box is also an option
         self, image: Images, box: Sequence[float] | None = None, **options: Unpack[Options]
     ) -> Results:
         """Describe an image, or the region ``box`` = (x1, y1, x2, y2) of it."""
         self.require("caption")
-        decoding = resolve(self.manifest.defaults.caption, options)
-        bbox = None if box is None else checked_box(box)
+        given = cast(Options, {**options, "box": box})
+        look = Captioning(resolve(self.manifest.defaults.caption, given))
 
-        def glance(scene: Scene) -> tuple[Result, Pixels]:
-            blank, tile = _glance(self._view, bbox, scene)
-            return replace(blank, prompt=self._caption_prompt(scene, bbox)), tile
+        def one(scene: Scene, area: Area) -> tuple[Result, Pixels, str]:
+            blank, tile = self._glance(look, scene, area)
+            return blank, tile, self._caption_prompt(scene, area)
 
-        results = []
-        for blanks, features in self._batches(each_scene(image, options, glance), self._view):
-            texts = write_captions(self.checkpoint, features, [blank.prompt for blank in blanks], decoding)
-            for blank, text in zip(blanks, texts, strict=True):
-                results.append(_with_text(replace(blank, prompt=""), text, text.mean_confidence))
+        results: list[Result] = []
+        for blanks, features, asked in self._batches(each_scene(image, given, one), look):
+            results += map(_about, blanks, replace(look, asked=asked)(self.checkpoint, features))
         return results if is_many(image) else results[0]
 
     @torch.inference_mode()
@@ -95,31 +79,9 @@ class Model:
 
         If any of these is new to the model, SigLIP-2's text tower weighs them all, as ``method`` then says.
         """
-        resolve(self.manifest.defaults.answer, options)
-        if labels is None:
-            self.require("classify")
-        known = self.manifest.learned.scenes
-        names = {prompts.scene_label(name): name for name in _names(labels, "label") or known}
-        if len(names) < 2:
-            raise GeoditError("classifying needs at least two different labels")
-        method: Method = "core" if names.keys() <= set(known) else "text tower"
-        whole = View(
-            size=self.checkpoint.encoder.shape.image_size, layers=(), grid=1, pooled=True, normalise=False
-        )
-        results = []
-        view = self._view if method == "core" else whole
-        for blanks, features in self._batches(each_scene(image, options, partial(_glance, view, None)), view):
-            if method == "core":
-                chances = weigh(
-                    self._network, self._prefix([prompts.CLASSIFY] * len(blanks), features), [*names]
-                )
-            else:
-                chances = weigh_labels(self.manifest.model.encoder, features[:, 0], [*names])
-            for blank, row in zip(blanks, chances.tolist(), strict=True):
-                score, label = max(zip(row, names.values(), strict=True))
-                results.append(
-                    self._calibrated("classify", replace(blank, text=label, score=score, method=method))
-                )
+        look, results = self._classifying(labels, options), list[Result]()
+        for blanks, features in self._batches(each_scene(image, options, partial(self._glance, look)), look):
+            results += map(_about, blanks, look(self.checkpoint, features))
         return results if is_many(image) else results[0]
 
     @torch.inference_mode()
@@ -128,15 +90,17 @@ class Model:
     ) -> Results:
         """Find the objects of every class that the model knows, or of ``classes``, synonyms included."""
         self.require("detect")
-        decoding = resolve(self.manifest.defaults.boxes, options)
-        wanted = [read_class(self.checkpoint, name) for name in _names(classes, "class")]
+        resolve(self.manifest.defaults.boxes, options)
+        wanted = [read_class(self.checkpoint, name) for name in names_in(classes, "class")]
         labels = wanted or self.manifest.learned.classes
 
-        def one(scene: Scene) -> Result:
-            found = find(self.checkpoint, self.eyes, scene, decoding)
-            boxes = found.of(labels, self.min_score(options))
+        def one(scene: Scene, area: Area) -> Result:
+            found = find(self, scene, area, labels, options)
+            boxes, blank = found.of(labels, self.min_score(options)), _detected(scene, area, found)
+            if {*labels} <= {*found.skipped}:
+                return replace(blank, text="nothing looked for")
             score = mean(box.score for box in boxes) if boxes else chance_of_none(found.of(labels))
-            return replace(_detected(scene, found), text=summarise(boxes), score=score, boxes=boxes)
+            return replace(blank, text=summarise(boxes), score=score, boxes=boxes)
 
         results = list(each_scene(image, options, one))
         return results if is_many(image) else results[0]
@@ -145,96 +109,95 @@ class Model:
     def ground(self, image: Images, phrase: str | Sequence[str], **options: Unpack[Options]) -> Results:
         """Find what a phrase refers to. A list of phrases gives a list of results, image by image."""
         self.require("ground")
-        decoding = resolve(self.manifest.defaults.boxes, options)
         choosing = resolve(self.manifest.defaults.answer, options)
-        phrases = self._read_each(phrase, "phrase", read_class, options)
+        phrases = read_each(self.checkpoint, phrase, "phrase", read_class, options.get("on_error"))
         # A stricter min_score must not change which object is the leftmost, so it applies after the choice.
         among_score = min(self.min_score(options), self.manifest.defaults.min_score)
-        calibrated = partial(self.manifest.calibrated, "ground/detector")
+        fitted = partial(self.manifest.calibrated, "ground/detector")
 
-        def one(scene: Scene) -> list[Result]:
-            found = find(self.checkpoint, self.eyes, scene, decoding)
-            blank, results = _detected(scene, found), []
+        def one(scene: Scene, area: Area) -> list[Result]:
+            found = self._find_all(scene, area, [label for _, label in phrases], options)
+            blank, results = _detected(scene, area, found), []
             for text, label in phrases:
-                meant = choose(self.checkpoint, text, found.of([label], among_score), blank.size, choosing)
-                scored = (replace(box, score=calibrated(box.score)) for box in meant)
+                meant = choose(self.checkpoint, text, found.of([label], among_score), area.bbox, choosing)
+                scored = (replace(box, score=fitted(box.score)) for box in meant)
                 boxes = tuple(box for box in scored if box.score >= (options.get("min_score") or 0))
                 score = boxes[0].score if boxes else 0.0
                 results.append(replace(blank, text=summarise(boxes), score=score, boxes=boxes, prompt=text))
             return results
 
-        return _gather(each_scene(image, options, one) if phrases else (), image, phrase)
+        return gather(each_scene(image, options, one) if phrases else (), image, phrase)
 
     @torch.inference_mode()
     def ask(self, image: Images, question: str | Sequence[str], **options: Unpack[Options]) -> Results:
         """Answer a question. A list of questions gives a list of results, for one pass of the encoder."""
         self.require("ask")
         decoding = resolve(self.manifest.defaults.answer, options)
-        finding = resolve(self.manifest.defaults.boxes, options)
-        questions = self._read_each(question, "question", read_question, options)
-        seen = [text for text, (intent, _) in questions if intent == intents.LOOK]
+        questions = read_each(self.checkpoint, question, "question", read_question, options.get("on_error"))
+        look = Asking(tuple(text for text, (intent, _) in questions if intent == intents.LOOK), decoding)
+        counted = {text: (intent, label) for text, (intent, label) in questions if intent != intents.LOOK}
         min_score = self.min_score(options)
 
-        def one(scene: Scene) -> list[Result]:
-            answers = dict(zip(seen, self._look(scene, seen, decoding), strict=True)) if seen else {}
-            if len(seen) < len(questions):
-                found = find(self.checkpoint, self.eyes, scene, finding)
-                blank = _detected(scene, found)
-                for text, (intent, label) in questions:
-                    if intent != intents.LOOK:
-                        answers[text] = self._from_boxes(blank, intent, label, found, min_score)
-            return [self._calibrated("ask", replace(answers[text], prompt=text)) for text, _ in questions]
+        def one(scene: Scene, area: Area) -> list[Result]:
+            answers = {}
+            if look.questions:
+                blank, tile = self._glance(look, scene, area)
+                said = look(self.checkpoint, self.eyes([tile], look.view(self.checkpoint)))
+                answers = {text: _about(blank, each) for text, each in zip(look.questions, said, strict=True)}
+            if counted:
+                found = self._find_all(scene, area, [label for _, label in counted.values()], options)
+                for text, (intent, label) in counted.items():
+                    answer, score = answer_from_boxes(intent, found.of([label]), min_score, area.bbox)
+                    result = replace(_detected(scene, area, found), text=answer, score=score)
+                    result = replace(
+                        result, boxes=found.of([label], min_score), notes=self._notes(found, label)
+                    )
+                    answers[text] = calibrated(self.checkpoint, "ask", result)
+            return [replace(answers[text], prompt=text) for text, _ in questions]
 
-        return _gather(each_scene(image, options, one), image, question)
+        return gather(each_scene(image, options, one), image, question)
 
-    def _caption_prompt(self, scene: Scene, bbox: BBox | None) -> str:
-        """A region's description names an object, so a model with a detector must first see one there."""
-        skills = self.manifest.learned.skills
-        if bbox is None or "region" not in skills:
-            return prompts.CAPTION
-        if "detect" in skills and not frames_an_object(
-            self.checkpoint, self.eyes, scene, clip_box(bbox, scene)
-        ):
-            return prompts.CAPTION
-        return prompts.REGION
+    @torch.inference_mode()
+    def map(
+        self,
+        raster: Images,
+        task: str = "classify",
+        cell: float | None = None,
+        *,
+        question: str | None = None,
+        labels: Sequence[str] | None = None,
+        **options: Unpack[Options],
+    ) -> Results:
+        """Cut a raster into cells of ``cell`` metres. Each is a box, labelled with its text."""
+        look, asked, (intent, label) = self._map_task(task, question, labels, options)
 
-    def _from_boxes(
-        self, blank: Result, intent: str, label: str, found: Detections, min_score: float
-    ) -> Result:
-        text, score = answer_from_boxes(intent, found.of([label]), min_score, blank.size)
-        caveat = self.manifest.defaults.caveats.get(label)
-        notes = (*blank.notes, caveat) if caveat else blank.notes
-        return replace(blank, text=text, score=score, boxes=found.of([label], min_score), notes=notes)
+        def one(scene: Scene, area: Area) -> Result:
+            job = Survey(look, cell_size(self, scene, cell))
+            blank = replace(Result.about(scene, area), prompt=asked, cells=True)
+            if look is None:
+                found = self._find_all(scene, area, [label], options)
+                blank = replace(blank, method="detector", notes=self._notes(found, label))
+            elif isinstance(look, Classifying) and look.tower:
+                blank = replace(blank, method="text tower")
+            else:
+                check_scale(
+                    self.checkpoint, scene, [*map(min, job.cell, scene.size)], "pass a smaller --cell"
+                )
+            boxes, empty = survey(self, scene, area, job, options)
+            if look is None:
+                boxes = answer_cells(self, boxes, job.cell, intent, label, found, self.min_score(options))
+            elif options.get("min_score"):
+                boxes = [box for box in boxes if box.score >= self.min_score(options)]
+            return replace(
+                blank,
+                text=f"cells: {len(boxes)}" if task == "caption" or not boxes else summarise(boxes),
+                score=mean(box.score for box in boxes) if boxes else 0.0,
+                boxes=tuple(sorted(boxes, key=lambda box: -box.score)),
+                notes=(*blank.notes, *[f"cells left out for lack of data: {empty}"] * bool(empty)),
+            )
 
-    def _read_each(
-        self, given: str | Sequence[str], what: str, read: Callable[[Checkpoint, str], T], options: Options
-    ) -> list[tuple[str, T]]:
-        """Each text and what it asks for. Of a list, those declined go to ``on_error`` if there is one."""
-        understood = []
-        for text in _texts(given, what):
-            with handing_over(NotLearnedError, None if isinstance(given, str) else options.get("on_error")):
-                understood.append((text, read(self.checkpoint, text)))
-        return understood
-
-    def _look(self, scene: Scene, questions: Sequence[str], decoding: Decoding) -> Iterator[Result]:
-        blank, tile = _glance(self._view, None, scene)
-        features = self.eyes([tile], self._view)
-        prefix = self._prefix([prompts.QUESTION.format(question) for question in questions], features)
-        for text in write(self.checkpoint, prefix, self.manifest.model.lengths.answer, decoding):
-            yield _with_text(blank, text, text.probability)
-
-    def _batches(
-        self, glances: Iterator[tuple[Result, Pixels]], view: View
-    ) -> Iterator[tuple[list[Result], Tensor]]:
-        """Results with nothing in them yet, and their images' features."""
-        while batch := list(islice(glances, self.batch_size)):
-            yield [blank for blank, _ in batch], self.eyes([tile for _, tile in batch], view)
-
-    def _prefix(self, texts: Sequence[str], features: Tensor) -> Prefix:
-        return self._network.prefix(texts, self._network.projector(features).expand(len(texts), -1, -1))
-
-    def _calibrated(self, task: str, result: Result) -> Result:
-        return replace(result, score=self.manifest.calibrated(result.calibration_key(task), result.score))
+        results = list(each_scene(raster, options, one))
+        return results if is_many(raster) else results[0]
 
     def min_score(self, options: Options) -> float:
         """The score below which a call with these options leaves boxes out."""
@@ -247,38 +210,71 @@ class Model:
             tasks = ", ".join(self.manifest.learned.tasks)
             raise NotLearnedError(f"{self.name} was not trained to {skill}; it can {tasks}")
 
+    def _map_task(
+        self, task: str, question: str | None, labels: Sequence[str] | None, options: Options
+    ) -> tuple[Look | None, str, tuple[str, str]]:
+        """How cells are put into words, or None if by the detector; the question; its intent and class."""
+        if task not in ("caption", "classify", "ask"):
+            raise GeoditError(f"a map's task is caption, classify or ask, not {task!r}")
+        if (task == "ask") != (question is not None) or (labels is not None and task != "classify"):
+            raise GeoditError(
+                "--task ask and --question need each other, and --labels is for --task classify"
+            )
+        if task == "classify":
+            return self._classifying(labels, options), "", (intents.LOOK, "")
+        if question is None:
+            self.require("caption")
+            return Captioning(resolve(self.manifest.defaults.caption, options)), "", (intents.LOOK, "")
+        self.require("ask")
+        look = Asking((tidy(question, "question"),), resolve(self.manifest.defaults.answer, options))
+        meaning = read_question(self.checkpoint, look.questions[0])
+        return look if meaning[0] == intents.LOOK else None, look.questions[0], meaning
 
-def _glance(view: View, bbox: BBox | None, scene: Scene) -> tuple[Result, Pixels]:
-    tile = read_tile(scene, bbox and clip_box(bbox, scene), view)
-    if tile is None:
-        raise ImageError(
-            f"{scene.name}: {'the box ' * bool(bbox)}is blank: it holds no data, or one colour only"
-        )
-    return Result(scene.name, (scene.width, scene.height), "", 0.0, region=bbox), tile
+    def _classifying(self, labels: Sequence[str] | None, options: Options) -> Classifying:
+        resolve(self.manifest.defaults.answer, options)
+        if labels is None:
+            self.require("classify")
+        return Classifying.among(self.checkpoint, names_in(labels, "label"))
+
+    def _caption_prompt(self, scene: Scene, area: Area) -> str:
+        """A region's description names an object, so a model with a detector must first see one there."""
+        skills = self.manifest.learned.skills
+        if not area.is_part or "region" not in skills:
+            return prompts.CAPTION
+        framed = "detect" not in skills or frames_an_object(self, scene, area.bbox)
+        return prompts.REGION if framed else prompts.CAPTION
+
+    def _find_all(self, scene: Scene, area: Area, labels: Sequence[str], options: Options) -> Detections:
+        for label in labels:
+            require_detail(self, scene, label)
+        return find(self, scene, area, labels, options)
+
+    def _notes(self, found: Detections, label: str) -> tuple[str, ...]:
+        return (*found.notes, *filter(None, [self.manifest.defaults.caveats.get(label)]))
+
+    def _glance(self, look: Look, scene: Scene, area: Area) -> tuple[Result, Pixels]:
+        x1, y1, x2, y2 = area.bbox
+        if not (isinstance(look, Classifying) and look.tower):
+            check_scale(self.checkpoint, scene, (x2 - x1, y2 - y1), "use map, or pass --aoi or --box")
+        tile = glance(scene, area.bbox, look.view(self.checkpoint))
+        if tile is None:
+            raise ImageError(
+                f"{scene.name}: {'the box ' * area.is_part}is blank: it holds no data, or one colour only"
+            )
+        return Result.about(scene, area), tile
+
+    def _batches(self, glances: Iterator[tuple[Any, ...]], look: Look) -> Iterator[tuple[Any, ...]]:
+        """Results with nothing in them yet, their images' features, and whatever else came with each."""
+        while batch := list(islice(glances, self.batch_size)):
+            blanks, tiles, *rest = zip(*batch, strict=True)
+            yield blanks, self.eyes(tiles, look.view(self.checkpoint)), *rest
 
 
-def _detected(scene: Scene, found: Detections) -> Result:
-    return Result(scene.name, (scene.width, scene.height), "", 0.0, method="detector", notes=found.notes)
+def _detected(scene: Scene, area: Area, found: Detections) -> Result:
+    return replace(Result.about(scene, area), method="detector", notes=found.notes, skipped=found.skipped)
 
 
-def _with_text(blank: Result, written: Written, score: float) -> Result:
-    notes = (FULL,) if written.ending is None else ()
-    return replace(blank, text=written.text, score=score, trace=written.trace, notes=notes)
-
-
-def _texts(given: str | Sequence[str], what: str) -> list[str]:
-    return [tidy(text, what) for text in (given if isinstance(given, list | tuple) else [given])]
-
-
-def _names(given: Sequence[str] | None, what: str) -> list[str]:
-    """Labels or classes from a list, or from a string with commas."""
-    if given is None:
-        return []
-    if not (names := _texts(given.split(",") if isinstance(given, str) else list(given), what)):
-        raise GeoditError(f"no {what} was given")
-    return names
-
-
-def _gather(results: Iterable[list[Result]], image: Images, text: str | Sequence[str]) -> Results:
-    flat = [result for each in results for result in each]
-    return flat[0] if isinstance(text, str) and not is_many(image) else flat
+def _about(blank: Result, said: Result) -> Result:
+    return replace(
+        blank, text=said.text, score=said.score, method=said.method, trace=said.trace, notes=said.notes
+    )

@@ -1,12 +1,14 @@
 """The keywords that every call takes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TypedDict
 
 from pydantic import ValidationError
 
 from geodit.diffusion.decoding import PLAIN, Decoding, Remasking
 from geodit.errors import GeoditError
+from geodit.imagery.area import AreaInput
 from geodit.settings import explain
 
 OnError = Callable[[GeoditError], object]
@@ -19,6 +21,13 @@ class Options(TypedDict, total=False):
         plain: Start from the paper's decoding (8 steps, greedy) instead of the model's default.
         min_score: Leave out boxes that score lower.
         bands: The red, green and blue bands of a raster, from 1.
+        gsd: Metres per pixel, in place of what the georeferencing says.
+        box: Only this part of each image: x1, y1, x2, y2 in pixels.
+        aoi: Only this part of the map: bounds, a vector file, or anything with a ``__geo_interface__``.
+        resume: False keeps a long job from reading or writing its finished windows in the cache.
+        scheduler: The address of a Dask scheduler, whose workers then do the windows.
+        on_progress: Takes how many windows are done and how many there are, in place of the progress bar.
+            Whatever it raises stops the call.
         on_error: Takes the error of each unreadable image or declined text of a list, which is left out.
     """
 
@@ -31,10 +40,30 @@ class Options(TypedDict, total=False):
     redraws: int | None
     temperature: float | None
     ends_last: bool | None
+    guidance: float | None
     seed: int | None
     min_score: float | None
     bands: Sequence[int] | None
+    gsd: float | None
+    box: Sequence[float] | None
+    aoi: AreaInput | None
+    resume: bool | None
+    scheduler: str | None
+    on_progress: Callable[[int, int], object] | None
     on_error: OnError | None
+
+
+@contextmanager
+def handing_over(
+    kind: type[GeoditError] | tuple[type[GeoditError], ...], on_error: OnError | None
+) -> Iterator[None]:
+    """Give an error of this kind to ``on_error`` and carry on; without one, raise it."""
+    try:
+        yield
+    except kind as error:
+        if on_error is None:
+            raise
+        on_error(error)
 
 
 def resolve(default: Decoding, options: Options) -> Decoding:

@@ -1,11 +1,15 @@
 """What a question or a phrase asks for, as the core reads it without the image."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 from geodit.errors import GeoditError, NotLearnedError
 from geodit.models.checkpoint import Checkpoint
+from geodit.predict.options import OnError, handing_over
 from geodit.predict.writing import weigh
 from geodit.tasks import intents, prompts
+
+T = TypeVar("T")
 
 
 def tidy(text: object, what: str) -> str:
@@ -13,6 +17,30 @@ def tidy(text: object, what: str) -> str:
     if not isinstance(text, str) or not any(character.isalnum() for character in text):
         raise GeoditError(f"the {what} is empty: {text!r}")
     return " ".join(text.split())
+
+
+def names_in(given: Sequence[str] | None, what: str) -> list[str]:
+    """Labels or classes from a list, or from a string with commas."""
+    if given is None:
+        return []
+    if not (names := [tidy(name, what) for name in (given.split(",") if isinstance(given, str) else given)]):
+        raise GeoditError(f"no {what} was given")
+    return names
+
+
+def read_each(
+    checkpoint: Checkpoint,
+    given: str | Sequence[str],
+    what: str,
+    read: Callable[[Checkpoint, str], T],
+    on_error: OnError | None,
+) -> list[tuple[str, T]]:
+    """Each text and what it asks for. Of a list, those declined go to ``on_error`` if there is one."""
+    understood = []
+    for text in [tidy(each, what) for each in (given if isinstance(given, list | tuple) else [given])]:
+        with handing_over(NotLearnedError, None if isinstance(given, str) else on_error):
+            understood.append((text, read(checkpoint, text)))
+    return understood
 
 
 def read_question(checkpoint: Checkpoint, question: str) -> tuple[str, str]:
@@ -46,7 +74,7 @@ def read_class(checkpoint: Checkpoint, phrase: str) -> str:
 
 
 def _read(checkpoint: Checkpoint, prompt: str, options: Sequence[str]) -> str | None:
-    network = checkpoint.network
+    network = checkpoint.geodit
     chances = weigh(network, network.prefix([prompt]), [*options, intents.UNKNOWN])[0]
     return (
         None

@@ -1,9 +1,19 @@
 """What a model gives back."""
 
-from dataclasses import dataclass
-from typing import Any, Literal
+import io
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from geodit.boxes import BBox, Box
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+    from geodit.imagery import Scene
+    from geodit.imagery.area import Area
+    from geodit.imagery.georeference import Georeference
+    from geodit.imagery.opening import Origin
 
 Method = Literal["core", "detector", "text tower"]
 
@@ -28,11 +38,15 @@ class Result:
         score: From 0 to 1.
         boxes: Best first.
         prompt: The question or phrase.
-        region: The box that was captioned.
+        region: The part of the image that it is about, if not all.
         method: Whether the core wrote the text, it follows from the detector's boxes, or SigLIP-2's
             text tower chose it.
         trace: The text's tokens, where the sampler wrote them.
         notes: What the user should know about this result.
+        skipped: The classes that the pixels were too coarse to look for.
+        cells: Whether the boxes are the cells of a map.
+        georeference: Where the image lies on the map, if that is known.
+        origin: What opens the image again, for a picture of the result.
     """
 
     image: str
@@ -45,6 +59,51 @@ class Result:
     method: Method = "core"
     trace: tuple[Token, ...] = ()
     notes: tuple[str, ...] = ()
+    skipped: tuple[str, ...] = ()
+    cells: bool = False
+    georeference: "Georeference | None" = field(default=None, repr=False, compare=False)
+    origin: "Origin | None" = field(default=None, repr=False, compare=False)
+
+    @classmethod
+    def about(cls, scene: "Scene", area: "Area") -> Self:
+        """A result with nothing in it yet."""
+        region = area.bbox if area.is_part else None
+        return cls(
+            scene.name,
+            scene.size,
+            "",
+            0.0,
+            region=region,
+            georeference=scene.georeference,
+            origin=scene.origin,
+        )
+
+    def save(self, path: str | Path, *, overwrite: bool = False) -> None:
+        """Write the boxes as .gpkg, .geojson, .parquet, .csv or .json (COCO), or draw them as .png."""
+        from geodit.predict.export import save_results
+
+        save_results(self, path, overwrite=overwrite)
+
+    def picture(self) -> "Image":
+        """The image with the boxes and a legend."""
+        from geodit.predict.export import draw_results
+
+        return draw_results([self])
+
+    @property
+    def __geo_interface__(self) -> dict[str, Any]:
+        """The boxes as a GeoJSON feature collection: in WGS 84, or in pixels if the image has no CRS."""
+        from geodit.predict.features import geo_interface
+
+        return geo_interface(self)
+
+    def _repr_png_(self) -> bytes | None:
+        """What a notebook shows. Where the text is the answer, it shows that instead."""
+        if self.origin is None or not self.boxes:
+            return None
+        stored = io.BytesIO()
+        self.picture().save(stored, "PNG")
+        return stored.getvalue()
 
     def calibration_key(self, task: str) -> str:
         """Which fit its score belongs to. The detector is far surer of a yes or a no than of a count."""
@@ -64,6 +123,7 @@ class Result:
             "region": self.region and list(self.region),
             "method": self.method,
             "notes": list(self.notes),
+            "skipped": list(self.skipped),
             "trace": trace and tokens,
         }
         return record | {key: value for key, value in rest.items() if value}

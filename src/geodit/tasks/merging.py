@@ -1,7 +1,7 @@
 """One box for each object, from the boxes of overlapping windows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,14 +19,14 @@ RIVALS = 0.7
 """The IoU above which boxes of two classes are one object."""
 
 
-@dataclass(frozen=True)
-class Sighting:
+class Sighting(NamedTuple):
     """One window's box for an object, in the image's pixels, and whether the window's edge may cut it."""
 
     label: int
     bbox: BBox
     score: float
     cut: bool = False
+    window: BBox | None = None
 
 
 def sight(window: BBox, size: tuple[int, int], values: NDArray[np.float32]) -> list[Sighting]:
@@ -34,17 +34,20 @@ def sight(window: BBox, size: tuple[int, int], values: NDArray[np.float32]) -> l
     values = values[values[:, 4:].max(axis=1) > 0]
     corners, chances = values[:, :4].astype(np.float64).clip(0, 1), values[:, 4:]
     inner = np.array([window[0] > 0, window[1] > 0, window[2] < size[0], window[3] < size[1]])
-    cuts = ((np.abs(corners - [0, 0, 1, 1]) < EDGE) & inner).any(axis=1).tolist()
-    bboxes = np.minimum(np.tile(window[:2], 2) + (window[2] - window[0]) * corners, np.tile(size, 2))
+    cuts = ((np.abs(corners - [0, 0, 1, 1]) < EDGE) & inner).any(axis=1)
+    origin, sides = np.tile(window[:2], 2), np.tile(np.subtract(window[2:], window[:2]), 2)
+    bboxes = np.minimum(origin + sides * corners, np.tile(size, 2))
+    scores = chances.max(axis=1) * np.where(cuts, CUT_WEIGHT, 1)
+    kept = areas(bboxes) >= 1
+    columns = (each[kept].tolist() for each in (chances.argmax(axis=1), bboxes, scores, cuts))
     return [
-        Sighting(int(own.argmax()), tuple(bbox.tolist()), float(own.max()) * (CUT_WEIGHT if cut else 1), cut)
-        for own, bbox, cut, area in zip(chances, bboxes, cuts, areas(bboxes), strict=True)
-        if area >= 1
+        Sighting(label, tuple(bbox), score, cut, window)
+        for label, bbox, score, cut in zip(*columns, strict=True)
     ]
 
 
 def merge(sightings: Sequence[Sighting]) -> list[Sighting]:
-    """The objects, best first, each with its best sighting's score.
+    """The objects, best first, each with its best sighting's score and window.
 
     Its box is the mean of the whole sightings that agree, or the hull of the cut ones if none is whole.
     """
@@ -59,6 +62,10 @@ def merge(sightings: Sequence[Sighting]) -> list[Sighting]:
             continue
         near = np.array(tree.query_ball_point(centres[index], sides[index].max(), p=np.inf))
         near = near[free[near]]
+        if len(near) == 1:
+            free[index] = False
+            objects.append(best._replace(cut=False))
+            continue
         overlap, alike = iou(best.bbox, bboxes[near])[0], labels[near] == best.label
         shared = intersections(best.bbox, bboxes[near])[0]
         completes = best.cut & (shared > PART * areas(best.bbox))
@@ -69,5 +76,5 @@ def merge(sightings: Sequence[Sighting]) -> list[Sighting]:
             bbox = np.average(bboxes[agreeing], axis=0, weights=weights[agreeing])
         else:
             bbox = np.concatenate([bboxes[agreeing, :2].min(axis=0), bboxes[agreeing, 2:].max(axis=0)])
-        objects.append(Sighting(best.label, tuple(bbox.tolist()), best.score))
+        objects.append(best._replace(bbox=tuple(bbox.tolist()), cut=False))
     return objects

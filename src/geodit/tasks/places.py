@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+import numpy as np
+
 from geodit.boxes import BBox
 
 NOWHERE = "i cannot see it"
@@ -26,11 +28,10 @@ _CELLS = {name: (index % 3 - 1, index // 3 - 1) for index, name in enumerate(_NA
 _PLACE = re.compile(r"\b(?:" + "|".join(sorted(_CELLS, key=len, reverse=True)) + r")\b")
 
 
-def describe_places(bboxes: Sequence[BBox], size: tuple[int, int]) -> str:
-    """Which ninths of an image of ``size`` = (width, height) hold the boxes' centres."""
-    thirds = [
-        [min(int(1.5 * (box[axis] + box[axis + 2]) / size[axis]), 2) for axis in (0, 1)] for box in bboxes
-    ]
+def describe_places(bboxes: Sequence[BBox], frame: BBox) -> str:
+    """Which ninths of a ``frame`` hold the boxes' centres."""
+    centres = np.reshape(bboxes, (-1, 2, 2)).mean(axis=1) - frame[:2]
+    thirds = (3 * centres / np.subtract(frame[2:], frame[:2])).astype(int).clip(0, 2).tolist()
     names = [_NAMES[index] for index in sorted({3 * y + x for x, y in thirds})]
     if len(names) > 5:
         return "everywhere"

@@ -37,7 +37,8 @@ class WindowData(Data, DataFile):
         empty_scenes: If given, the annotations are scene labels, and images with these labels are taken.
         unlabelled: Classes that may be in the images unmarked.
         coarse: The share of the windows that are shown as a coarser sensor would have taken them.
-        paint: What is painted by rule over each window of an empty scene, and ``paint_as`` its objects' class.
+        paint: What is painted by rule over each window of an empty scene.
+        paint_as: The class of the painted objects.
     """
 
     lessons: Literal["windows"]

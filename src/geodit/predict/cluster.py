@@ -1,0 +1,120 @@
+"""A job's batches on a Dask cluster."""
+
+import os
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import islice
+from pathlib import Path
+from threading import Lock
+
+from geodit import __version__
+from geodit.boxes import BBox
+from geodit.errors import GeoditError, ImageError
+from geodit.extras import require
+from geodit.imagery import Scene, open_scene
+from geodit.models.checkpoint import BUNDLED, locate
+from geodit.predict.jobs import Job, Rows, Work
+from geodit.predict.loading import Loaded
+from geodit.progress import console
+
+BATCHES_A_THREAD = 4
+"""How many are handed to the scheduler ahead of the workers."""
+PATIENCE = 10
+"""Seconds for the scheduler to answer."""
+
+_OPENING = Lock()
+
+
+@dataclass(frozen=True)
+class Order:
+    """What a worker needs to set up a job, and to check that it has the client's model and raster."""
+
+    model: str
+    precision: str
+    identity: tuple[str, str]
+    path: str
+    bands: tuple[int, ...] | None
+    stamp: tuple[int, int]
+    job: Job
+
+
+def on_cluster(
+    address: str, work: Work, batches: Iterator[tuple[int, list[BBox]]]
+) -> Generator[tuple[int, Rows], None, None]:
+    """Each batch's rows as they come in. The scheduler gives a lost worker's batches to others."""
+    require("cluster", "distributed")
+    from distributed import Client, KilledWorker, as_completed
+    from distributed.client import FutureCancelledError
+
+    order = _order(work)
+    try:
+        with Client(address, timeout=PATIENCE, set_as_default=False) as client:
+            if not client.nthreads():
+                console.print(f"Waiting for workers; start one with: dask worker {address}")
+            running, pending = as_completed(loop=client.loop), 0
+            while True:
+                room = BATCHES_A_THREAD * max(sum(client.nthreads().values()), 1) - pending
+                for start, windows in islice(batches, max(room, 0)):
+                    running.add(client.submit(_do, order, start, windows, pure=False))
+                    pending += 1
+                if not pending:
+                    return
+                for future in running.next_batch():
+                    pending -= 1
+                    yield future.result()
+    except KilledWorker as error:
+        raise GeoditError(
+            f"{work.scene.name}: one batch ended several workers; they may lack memory"
+        ) from error
+    except (OSError, ValueError, FutureCancelledError) as error:
+        raise GeoditError(f"{address}: no Dask scheduler answers there, or it was lost: {error}") from error
+
+
+def _order(work: Work) -> Order:
+    model, scene = work.model, work.scene
+    if not scene.files:
+        raise GeoditError(
+            f"{scene.name}: a cluster needs a file that its workers can read, not pixels in memory"
+        )
+    source = Path(locate(model.name).source)
+    name = str(source.absolute()) if source.is_dir() and source.parent != BUNDLED else model.name
+    path, bands = os.path.abspath(scene.name), scene.origin.bands  # noqa: PTH100 (links stay links)
+    identity = (__version__, model.digest)
+    return Order(
+        name, model.precision, identity, path, tuple(bands) if bands else None, _stamp(path), work.job
+    )
+
+
+def _stamp(path: str) -> tuple[int, int]:
+    stat = Path(path).stat()
+    return stat.st_size, stat.st_mtime_ns
+
+
+def _do(order: Order, start: int, windows: list[BBox]) -> tuple[int, Rows]:
+    with _OPENING:
+        model = _model(order.model, order.precision, order.identity)
+        scene = _scene(order.path, order.bands, order.stamp)
+    work = Work(model, scene, order.job)
+    return start, work.run(work.read(windows))
+
+
+@lru_cache(maxsize=1)
+def _model(name: str, precision: str, identity: tuple[str, str]) -> Loaded:
+    model = Loaded.read(name, None, precision)
+    if (__version__, model.digest) != identity:
+        raise GeoditError(
+            f"{name}: a worker has other weights or another version of geodit than this machine"
+        )
+    return model
+
+
+@lru_cache(maxsize=16)
+def _scene(path: str, bands: tuple[int, ...] | None, stamp: tuple[int, int]) -> Scene:
+    try:
+        scene = open_scene(path, bands=bands)
+    except ImageError as error:
+        raise ImageError(f"{error}, on a worker; each needs the raster under the same path") from error
+    if _stamp(path)[0] != stamp[0]:
+        raise ImageError(f"{path}: a worker has another file under this path")
+    return scene

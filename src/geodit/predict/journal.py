@@ -1,0 +1,65 @@
+"""The finished batches of a long job, kept in the cache so that a killed run continues."""
+
+import hashlib
+import json
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+from geodit import __version__
+from geodit.files import cache_folder
+from geodit.imagery import Scene
+from geodit.imagery.windows import Windows
+from geodit.predict.loading import Loaded
+from geodit.progress import console
+
+KEPT_FOR = 14 * 24 * 3600
+"""Seconds after its last batch."""
+
+
+@dataclass
+class Journal:
+    """``rows`` by the number of each batch's first window. Without a ``path``, they are in memory only."""
+
+    path: Path | None = None
+    rows: dict[int, list[Any]] = field(default_factory=dict)
+
+    @classmethod
+    def open(cls, model: Loaded, scene: Scene, job: object, windows: Windows, stored: bool) -> Self:
+        """Its name covers the model, the job, and the size and time of each of the scene's files."""
+        if not (stored and scene.files):
+            return cls()
+        folder, journal = cache_folder("runs"), cls()
+        with suppress(OSError):  # another process may be clearing up too
+            for old in folder.iterdir():
+                if time.time() - old.stat().st_mtime > KEPT_FOR:
+                    old.unlink()
+        with suppress(OSError):
+            stats = [(name, Path(name).stat()) for name in scene.files]
+            files = [(name, each.st_size, each.st_mtime_ns, each.st_ctime_ns) for name, each in stats]
+            bands = scene.origin.bands and [*scene.origin.bands]
+            identity = repr((__version__, model.digest, model.device.type, files, bands, job))
+            journal.path = (
+                folder / f"{hashlib.sha256(identity.encode() + windows.tobytes()).hexdigest()}.jsonl"
+            )
+            for line in journal.path.read_bytes().splitlines():
+                with suppress(ValueError, TypeError):  # cut short by a kill
+                    start, rows = json.loads(line)
+                    journal.rows[start] = rows
+        return journal
+
+    def add(self, start: int, rows: list[Any]) -> None:
+        self.rows[start] = rows
+        if self.path is None:
+            return
+        try:
+            self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with self.path.open("ab", buffering=0) as file:  # one write, so that processes can share the file
+                file.write(f"\n{json.dumps([start, rows])}".encode())
+        except OSError as error:
+            console.print(
+                f"note: {self.path.parent}: {error.strerror}, so this run can't be continued if it stops"
+            )
+            self.path = None
