@@ -45,6 +45,12 @@ def captioner(workshop):
 
 
 @pytest.fixture(scope="session")
+def finder(workshop):
+    """The folder of a tiny model of all tasks. It finds white airplanes and red ships of 13 to 20 pixels."""
+    return geodit.train(miniature.write_recipe(workshop, "grid", miniature.ALL_TASKS), workshop / "grid")
+
+
+@pytest.fixture(scope="session")
 def bundled():
     """The default model. Its encoder is downloaded on first use."""
     return geodit.load()

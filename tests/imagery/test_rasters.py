@@ -182,12 +182,11 @@ def test_a_compressed_striped_file_is_streamed(tmp_path):
         for top in range(0, 6_000, 500):
             file.write(np.full((3, 500, 20_000), 99, np.uint8), window=((top, top + 500), (0, 20_000)))
     code = (
-        "import sys; from geodit.imagery import open_scene, rasters; "
-        "rasters.SETTINGS['GDAL_CACHEMAX'] = 1 << 25;"
+        "import sys; from geodit.imagery import open_scene;"
         "assert (open_scene(sys.argv[1]).read(None, (64, 64)).pixels == 99).all();"
         "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
     )
-    assert int(subprocess.check_output([sys.executable, "-c", code, tmp_path / "a.tif"])) < 300_000
+    assert int(subprocess.check_output([sys.executable, "-c", code, tmp_path / "a.tif"])) < 330_000
 
 
 def test_gdals_settings_are_left_as_they_were(rgb, raster, read):

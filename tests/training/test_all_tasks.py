@@ -14,8 +14,8 @@ def trained(workshop, canvas, steps):
     return geodit.load(geodit.train(recipe, workshop / canvas))
 
 
-def test_the_grid_canvas_learns_to_find_objects_across_windows(workshop):
-    model = trained(workshop, "grid", 150)
+def test_the_grid_canvas_learns_to_find_objects_across_windows(finder):
+    model = geodit.load(finder)
     boxes = sorted(model.detect(miniature.with_objects(OBJECTS, (140, 100))).boxes, key=lambda box: box.bbox)
     assert [box.label for box in boxes] == [label for label, _ in OBJECTS]
     assert iou([box.bbox for box in boxes], [bbox for _, bbox in OBJECTS]).diagonal().min() > 0.5

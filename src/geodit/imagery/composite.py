@@ -58,6 +58,10 @@ class Composite:
     alpha: list[int]
     colours: Stretch | NDArray[np.uint8]
 
+    @property
+    def stretch(self) -> Stretch | None:
+        return self.colours if isinstance(self.colours, Stretch) and self.colours != Stretch() else None
+
     def crop(self, window: Window) -> Image.Image:
         left, top, right, bottom = window
         (width, height), (columns, rows) = self.stack.size, self.size

@@ -9,7 +9,7 @@ import rasterio
 from numpy.typing import ArrayLike, NDArray
 from rasterio._err import CPLE_BaseError
 from rasterio.control import GroundControlPoint
-from rasterio.transform import Affine, GCPTransformer
+from rasterio.transform import GCPTransformer
 from rasterio.warp import transform
 
 Points = NDArray[np.float64]
@@ -44,11 +44,14 @@ class Georeference:
         return cls(crs.to_wkt() if crs else None, controls=controls)
 
     def to_map(self, pixels: ArrayLike) -> Points:
-        columns, rows = np.asarray(pixels, dtype=np.float64).reshape(-1, 2).T
-        if self.affine or not len(rows):
-            return np.column_stack(Affine(*self.affine or (1, 0, 0, 0, 1, 0)) * (columns, rows))
+        points = np.asarray(pixels, dtype=np.float64).reshape(-1, 2)
+        if self.affine:
+            matrix = np.reshape(self.affine, (2, 3))
+            return points @ matrix[:, :2].T + matrix[:, 2]
+        if not len(points):
+            return points
         with rasterio.Env(), GCPTransformer([GroundControlPoint(*each) for each in self.controls]) as fit:
-            return np.column_stack(fit.xy(rows, columns, offset="ul"))
+            return np.column_stack(fit.xy(points[:, 1], points[:, 0], offset="ul"))
 
     def to_pixels(self, places: ArrayLike) -> Points:
         """The exact inverse of ``to_map``, which GDAL's own inverse polynomial is not."""

@@ -35,6 +35,8 @@ GEOREFERENCING_TAGS = {33922, 34264}  # GeoTIFF's tie points and transformation
 class Picture:
     """A decoded image of 8 bits a channel."""
 
+    stretch = None
+
     def __init__(self, image: Image.Image) -> None:
         self.size = image.size
         self._image = image

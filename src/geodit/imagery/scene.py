@@ -34,6 +34,7 @@ class Scene(AbstractContextManager["Scene"]):
         origin: What opens it again.
         georeference: Where its pixels lie on the map, if that is known.
         files: All that its pixels come from; none for an image in memory.
+        stretch: How its values become bytes, unless they are bytes.
         spacing: The metres across and down a pixel, to three figures; None if unknown.
         gsd: The side in metres of a square as large as a pixel.
     """
@@ -48,6 +49,7 @@ class Scene(AbstractContextManager["Scene"]):
         self.name, self.origin, self.georeference, self.files = origin.name, origin, georeference, files
         self.width, self.height = self.size = source.size
         self._source: Source | None = source
+        self.stretch = source.stretch
         self.gsd: float | None = None
         self.spacing: tuple[float, float] | None = None
         measured = georeference.spacing(self.size) if georeference else None

@@ -4,6 +4,8 @@ from typing import Protocol
 
 from PIL import Image
 
+from geodit.imagery.stretch import Stretch
+
 Window = tuple[int, int, int, int]
 """Left, top, right and bottom, in whole pixels."""
 
@@ -17,6 +19,10 @@ class Source(Protocol):
     @property
     def size(self) -> tuple[int, int]:
         """Width and height."""
+
+    @property
+    def stretch(self) -> Stretch | None:
+        """How values became bytes, unless they were bytes."""
 
     def crop(self, window: Window) -> Image.Image:
         """A window that lies inside the image."""

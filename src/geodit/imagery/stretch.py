@@ -44,4 +44,4 @@ def fit_stretch(valid: NDArray[Any]) -> Stretch:
     black = np.minimum(dark, HAZE * dark)
     # The median stays at mid-grey or below, or open water would turn white and take its ships with it.
     span = max((bright - black).max(), 2 * (median - black).max())
-    return Stretch(tuple(black), span or 1, darkest=1)  # 0 would read as no data
+    return Stretch(tuple(black.tolist()), float(span) or 1, darkest=1)  # 0 would read as no data

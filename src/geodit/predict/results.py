@@ -1,7 +1,7 @@
 """What a model gives back."""
 
 import io
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from geodit.imagery.area import Area
     from geodit.imagery.georeference import Georeference
     from geodit.imagery.opening import Origin
+    from geodit.imagery.stretch import Stretch
 
 Method = Literal["core", "detector", "text tower"]
 
@@ -45,6 +46,7 @@ class Result:
         notes: What the user should know about this result.
         skipped: The classes that the pixels were too coarse to look for.
         cells: Whether the boxes are the cells of a map.
+        stretch: How the image's values became bytes, unless they were bytes.
         georeference: Where the image lies on the map, if that is known.
         origin: What opens the image again, for a picture of the result.
     """
@@ -61,6 +63,7 @@ class Result:
     notes: tuple[str, ...] = ()
     skipped: tuple[str, ...] = ()
     cells: bool = False
+    stretch: "Stretch | None" = None
     georeference: "Georeference | None" = field(default=None, repr=False, compare=False)
     origin: "Origin | None" = field(default=None, repr=False, compare=False)
 
@@ -68,15 +71,8 @@ class Result:
     def about(cls, scene: "Scene", area: "Area") -> Self:
         """A result with nothing in it yet."""
         region = area.bbox if area.is_part else None
-        return cls(
-            scene.name,
-            scene.size,
-            "",
-            0.0,
-            region=region,
-            georeference=scene.georeference,
-            origin=scene.origin,
-        )
+        blank = cls(scene.name, scene.size, "", 0.0, region=region, stretch=scene.stretch)
+        return replace(blank, georeference=scene.georeference, origin=scene.origin)
 
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:
         """Write the boxes as .gpkg, .geojson, .parquet, .csv or .json (COCO), or draw them as .png."""
@@ -124,6 +120,7 @@ class Result:
             "method": self.method,
             "notes": list(self.notes),
             "skipped": list(self.skipped),
+            "stretch": self.stretch and {"black": [*self.stretch.black], "span": self.stretch.span},
             "trace": trace and tokens,
         }
         return record | {key: value for key, value in rest.items() if value}
