@@ -66,8 +66,9 @@ def test_the_enhancement_is_equation_6():
     torch.testing.assert_close(module(z, network.core.condition(visual).gates[:, 1]), wanted)
 
 
-def test_a_position_sees_words_on_both_sides_and_the_timestep_but_no_mask_or_padding():
-    network, _, visual = untrained()
+@pytest.mark.parametrize("nearby", [False, True])
+def test_a_position_sees_words_on_both_sides_and_the_timestep_but_no_mask_or_padding(nearby):
+    network, _, visual = untrained(nearby=nearby)
     tokens = [5, MASK, MASK, 9]
     before = hidden(network, visual, tokens)
     assert not torch.allclose(before[1], hidden(network, visual, [5, MASK, MASK, 7])[1])
@@ -117,10 +118,10 @@ def test_clipcaps_cache_and_a_single_beam_change_nothing_and_more_beams_find_lik
     network, _, visual = untrained(ClipCap)
     greedy = network.fill(visual, Decoding()).values[:, 0]
     assert torch.equal(greedy, network.fill(visual, Decoding(), cached=False).values[:, 0])
-    assert [network.beam_search(each, 1) for each in visual[:, None]] == [
+    assert [network.beam_search(each, 1)[0] for each in visual[:, None]] == [
         *map(VOCABULARY.written, greedy.tolist())
     ]
-    searched = torch.tensor([(network.beam_search(each, 20) + [END] * 8)[:8] for each in visual[:, None]])
+    searched = torch.tensor([(network.beam_search(each, 20)[0] + [END] * 8)[:8] for each in visual[:, None]])
     losses = [
         network.loss(visual, torch.arange(3), each, torch.zeros(3)).sum() for each in (searched, greedy)
     ]

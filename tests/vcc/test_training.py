@@ -3,10 +3,12 @@ import json
 import pytest
 import torch
 from safetensors.torch import load_file
+from typer.testing import CliRunner
 
 import geodit
 import miniature
 import miniature_vcc
+from geodit.app.cli import app
 from geodit.training.recipe import BUNDLED, read_recipe, write_recipe
 
 IMAGES = [miniature.scene(label, seed=99) for label in miniature.SCENES]
@@ -98,4 +100,4 @@ def test_a_recipe_is_written_as_it_is_read(path, tmp_path):
 def test_the_command_line_captions_and_describes(vcc, shop):
     done = miniature.geodit("caption", shop / "images" / "sea_19.png", "--model", vcc, "--json")
     assert json.loads(done.stdout)["text"] == miniature.SCENES["sea"][1]
-    assert "VCC-DiffNet, 1 GPT-2 blocks of width 32" in miniature.geodit("info", vcc).stdout
+    assert "VCC-DiffNet, 1 GPT-2 blocks of width 32" in CliRunner().invoke(app, ["info", str(vcc)]).stdout

@@ -18,12 +18,19 @@ SCENE_SETS = {"UCM": "ucm", "RSICD": "rsicd"}
 
 @dataclass(frozen=True)
 class Study:
-    """``data`` is the folder that holds ucm, rsicd and vhr10. ``others`` are models to compare with."""
+    """What an experiment is run on.
+
+    Attributes:
+        data: The folder that holds ucm, rsicd and vhr10.
+        others: Models to compare with.
+        sentences: The most that are timed one by one; None for the experiment's own number.
+    """
 
     model: Model
     data: Path
     split: str
     others: Sequence[Model] = ()
+    sentences: int | None = None
 
     def read(self, name: str, task: Task, split: str | None = None) -> list[Example]:
         return read_dataset(self.data / name, split=split or self.split, task=task)

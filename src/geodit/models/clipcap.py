@@ -85,12 +85,12 @@ class ClipCap(Captioner):
             x, past = (word, cache) if cached else (torch.cat([x, word], dim=1), None)
         rest = (0, room - len(tokens))
         values = F.pad(torch.stack(tokens, dim=1), rest, value=end)
-        fixed_at = torch.arange(1, room + 1, device=x.device).expand_as(values)
+        fixed_at = F.pad(torch.arange(len(tokens), device=x.device) + 1, rest).expand_as(values)
         parts = values, F.pad(torch.cat(chances, dim=1), rest), fixed_at
         return Sample(*(part.unflatten(0, (-1, copies)) for part in parts))
 
-    def beam_search(self, prefix: Tensor, beams: int) -> list[int]:
-        """The tokens after one prefix [1, P, d] with the best mean log-probability, as ClipCap ranks them."""
+    def beam_search(self, prefix: Tensor, beams: int) -> tuple[list[int], int]:
+        """The tokens after one prefix [1, P, d] with the best mean log-probability, and the passes taken."""
         end, size = self.vocabulary.end, len(self.vocabulary)
         x, past = prefix, None
         tokens = prefix.new_zeros(1, 0, dtype=torch.long)
@@ -108,7 +108,7 @@ class ClipCap(Captioner):
             if ended.all():
                 break
             x, past = self.core.wte(token[:, None]), [(k[source], v[source]) for k, v in cache]
-        return self.vocabulary.written(tokens[0].tolist())
+        return self.vocabulary.written(tokens[0].tolist()), tokens.size(1)
 
     def _next(self, hidden: Tensor) -> Tensor:
         """The logits [R, vocabulary] after each row's last position."""

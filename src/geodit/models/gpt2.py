@@ -42,9 +42,22 @@ class GPT2Config(Settings):
 
 
 def mix(q: Tensor, k: Tensor, v: Tensor, visible: Tensor | None = None) -> Tensor:
-    """Attention of queries [R, heads, L, head width] over keys and values, as [R, L, d]."""
-    attention = attend if torch.is_grad_enabled() else F.scaled_dot_product_attention
+    """Attention of queries [R, heads, L, head width] over keys and values, as [R, L, d].
+
+    ``visible`` says which pairs see each other, or is added to their scores.
+    """
+    plain = torch.is_grad_enabled() and (visible is None or visible.dtype == torch.bool)
+    attention = attend if plain else F.scaled_dot_product_attention
     return attention(q, k, v, visible).transpose(1, 2).flatten(2)
+
+
+def faint(inputs: int, outputs: int, bias: bool = True) -> nn.Linear:
+    """A layer that adds to the residual stream. It starts small, so that the tokens are not drowned."""
+    layer = nn.Linear(inputs, outputs, bias)
+    layer.weight.data *= 0.2
+    if bias:
+        nn.init.zeros_(layer.bias)
+    return layer
 
 
 class Block(nn.Module):
@@ -54,8 +67,8 @@ class Block(nn.Module):
         super().__init__()
         width, self.heads = config.width, config.heads
         self.ln_1, self.ln_2 = nn.LayerNorm(width), nn.LayerNorm(width)
-        self.qkv, self.attn_out = nn.Linear(width, 3 * width), nn.Linear(width, width)
-        self.mlp_in, self.mlp_out = nn.Linear(width, 4 * width), nn.Linear(4 * width, width)
+        self.qkv, self.attn_out = nn.Linear(width, 3 * width), faint(width, width)
+        self.mlp_in, self.mlp_out = nn.Linear(width, 4 * width), faint(4 * width, width)
 
     def forward(
         self, x: Tensor, visible: Tensor | None, past: KeysValues | None = None

@@ -17,6 +17,8 @@ class VCCConfig(CaptionerConfig):
         stride: The fused map's side over that of the grid features.
         refine: Whether the feature refinement module is there; if not, a linear layer stands in.
         enhance: Whether each block of the decoder has the interactive enhancement module.
+        nearby: Whether most heads of self-attention lean towards neighbouring words. The paper's don't, but
+            a decoder that starts from nothing then learns its sentences sooner.
         noise: The forward process.
         image_free: The share of the images that training hides, which is what guidance needs.
     """
@@ -26,6 +28,7 @@ class VCCConfig(CaptionerConfig):
     stride: PositiveInt = 1
     refine: bool = True
     enhance: bool = True
+    nearby: bool = False
     noise: D3PM = D3PM()
     image_free: float = Field(0.1, ge=0, lt=1)
 

@@ -9,12 +9,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from geodit.models.gpt2 import GPT2, Block, mix
+from geodit.models.gpt2 import GPT2, Block, faint, mix
 from geodit.models.hub import Source
 from geodit.models.vcc.config import VCCConfig
 
 WAVES = 32
 """How many frequencies describe a timestep."""
+LEANINGS = ((-1, 1.5), (1, 1.5), (0, 0.4), (0, 0))
+"""Where a head prefers to look, from its own position, and what each position away from there costs."""
 
 
 @dataclass(frozen=True)
@@ -25,11 +27,13 @@ class Condition:
         keys_values: W_K f_m and W_V f_m of equation 7 [B, 2 * blocks, heads, N, head width].
         gates: The share of f_g in the two products of equation 6 [B, blocks, 1, 2 d].
         times: The scale and the shift of each block's three norms [T, 6 * blocks, 1, d].
+        leaning: What is added to the scores of self-attention [heads, places, places].
     """
 
     keys_values: Tensor
     gates: Tensor | None
     times: Tensor
+    leaning: Tensor
 
 
 class InteractiveEnhancement(nn.Module):
@@ -37,7 +41,7 @@ class InteractiveEnhancement(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.of_tokens, self.norm = nn.Linear(width, 2 * width, bias=False), nn.LayerNorm(width)
+        self.of_tokens, self.norm = faint(width, 2 * width, bias=False), nn.LayerNorm(width)
 
     def forward(self, z: Tensor, of_image: Tensor) -> Tensor:
         value, gate = (self.of_tokens(z) + of_image).chunk(2, dim=2)
@@ -49,11 +53,7 @@ class CrossAttention(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.norm, self.query, self.out = (
-            nn.LayerNorm(width),
-            nn.Linear(width, width),
-            nn.Linear(width, width),
-        )
+        self.norm, self.query, self.out = nn.LayerNorm(width), nn.Linear(width, width), faint(width, width)
 
     def forward(self, normed: Tensor, keys: Tensor, values: Tensor) -> Tensor:
         queries = self.query(normed).unflatten(2, (keys.size(1), -1)).transpose(1, 2)
@@ -65,7 +65,7 @@ class IEDecoder(nn.Module):
 
     def __init__(self, config: VCCConfig, size: int, mask: int) -> None:
         super().__init__()
-        self.mask, self.steps = mask, config.noise.steps
+        self.mask, self.steps, self.nearby = mask, config.noise.steps, config.nearby
         width, layers, places = config.decoder.width, config.decoder.layers, config.lengths.caption
         self.gpt2 = GPT2(config.decoder, size, places)
         self.remaining = nn.Embedding(places, width)
@@ -73,7 +73,7 @@ class IEDecoder(nn.Module):
             InteractiveEnhancement(width) for _ in range(layers * config.enhance)
         )
         self.crossings = nn.ModuleList(CrossAttention(width) for _ in range(layers))
-        self.of_global = nn.Linear(width, 2 * layers * width) if config.enhance else None
+        self.of_global = faint(width, 2 * layers * width) if config.enhance else None
         self.of_grid = nn.Linear(width, 2 * layers * width)
         self.of_time = nn.Linear(2 * WAVES, 6 * layers * width)
         nn.init.normal_(self.remaining.weight, std=width**-0.5)
@@ -101,7 +101,8 @@ class IEDecoder(nn.Module):
         angles = moments[:, None] * torch.logspace(0, -4, WAVES, device=device)
         waves = F.silu(torch.cat([angles.sin(), angles.cos()], dim=1)).to(visual.dtype)
         times = self.of_time(waves).unflatten(1, (-1, 1, config.width))
-        return Condition(grid.permute(0, 2, 3, 1, 4), gates, times)
+        leaning = _leaning(config.heads, len(self.remaining.weight), device) * self.nearby
+        return Condition(grid.permute(0, 2, 3, 1, 4), gates, times, leaning.to(visual.dtype))
 
     def forward(self, tokens: Tensor, lengths: Tensor, t: Tensor, given: Condition, owners: Tensor) -> Tensor:
         """Hidden states [R, L, d] of x_t [R, L], which is padded with masks.
@@ -117,6 +118,7 @@ class IEDecoder(nn.Module):
         z = self.gpt2.wte(tokens) + self.gpt2.wpe(places)
         z = z + self.remaining((lengths[:, None] - 1 - places).clamp(min=0))
         visible = (tokens != self.mask)[:, None, None] | (places[:, None] == places)
+        visible = given.leaning[:, : len(places), : len(places)].where(visible, -torch.inf)
         image, times = _rows(given.keys_values, owners), iter(_rows(given.times, t - 1))
         gates = () if given.gates is None else _rows(given.gates, owners)
 
@@ -132,6 +134,13 @@ class IEDecoder(nn.Module):
             z = z + crossing(timed(crossing.norm(z)), image[2 * n], image[2 * n + 1])
             z = z + block.feed_forward(timed(block.ln_2(z)))
         return z
+
+
+def _leaning(heads: int, places: int, device: torch.device) -> Tensor:
+    """Penalties for distance [heads, places, places]: each head in turn has one of the ``LEANINGS``."""
+    offsets, slopes = torch.tensor(LEANINGS * heads, device=device)[:heads].T[..., None, None]
+    index = torch.arange(places, device=device)
+    return -slopes * (index - index[:, None] - offsets).abs()
 
 
 def _rows(table: Tensor, rows: Tensor) -> tuple[Tensor, ...]:
