@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Exit, Option, Typer
 
 from geodit import __version__
-from geodit.app import experiment, inference, research
+from geodit.app import experiment, inference, research, serve
 from geodit.app.allocator import keep_freed_memory
 from geodit.app.flags import with_setup
 from geodit.app.printing import say
@@ -18,6 +18,7 @@ app = Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable
 for command in (inference.caption, inference.ask, inference.classify, inference.ground, inference.detect):
     app.command()(with_setup(command))
 app.command("map")(with_setup(inference.map_cells))
+app.command()(serve.serve)
 app.command()(research.train)
 app.command()(research.evaluate)
 app.command()(research.score)

@@ -21,6 +21,7 @@ _MODULES = {
     "crowds": "rasters",
     "streaming": "streaming",
     "speed": "speed",
+    "http": "http",
     "vcc-captions": "vcc.captions",
     "vcc-steps": "vcc.steps",
     "vcc-latency": "vcc.latency",

@@ -14,12 +14,11 @@ from torch.nn import functional as F
 
 from geodit.errors import CheckpointError
 from geodit.models.hub import Source
+from geodit.models.packed import with_gelu
 from geodit.models.published import read_frozen
 from geodit.settings import Settings
 
-# On a CPU, torch's own tanh GELU takes almost as long as the bf16 product before it; oneDNN fuses the two.
-_HAS_FUSED_GELU = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
-_RENAMED = {"vision_model.": "", "embeddings.": "", "encoder.": ""}
+RENAMED = {"vision_model.": "", "embeddings.": "", "encoder.": ""}
 
 
 class View(Settings):
@@ -74,10 +73,7 @@ def _mlp(shape: Shape) -> nn.ModuleDict:
 
 
 def _feed_forward(mlp: nn.ModuleDict, x: Tensor) -> Tensor:
-    first = mlp["fc1"]
-    if x.is_cpu and x.dtype == torch.bfloat16 and not torch.is_grad_enabled() and _HAS_FUSED_GELU:
-        return mlp["fc2"](torch.ops.mkldnn._linear_pointwise(x, first.weight, first.bias, "gelu", [], "tanh"))
-    return mlp["fc2"](F.gelu(first(x), approximate="tanh"))
+    return mlp["fc2"](with_gelu(mlp["fc1"], x))
 
 
 def _attend(q: Tensor, k: Tensor, v: Tensor, heads: int) -> Tensor:
@@ -144,7 +140,7 @@ class SigLIP(nn.Module):
             "SigLIP",
             source,
             lambda it: cls(Shape.model_validate(it.get("vision_config", it))),
-            _RENAMED,
+            RENAMED,
             dtype,
         )
         for view in views:

@@ -8,7 +8,10 @@ from typing import Self
 import torch
 
 from geodit.models.checkpoint import Checkpoint, read_checkpoint
+from geodit.models.core import Block
 from geodit.models.hardware import DTYPES, choose_device, choose_precision
+from geodit.models.packed import can_pack, pack
+from geodit.models.siglip import Layer
 from geodit.predict.eyes import Eyes
 
 
@@ -25,9 +28,14 @@ class Loaded:
     @classmethod
     def read(cls, model: str | Path, device: str | None, precision: str | None) -> Self:
         where = choose_device(device)
-        checkpoint = read_checkpoint(model, DTYPES[choose_precision(where, precision)])
+        dtype = DTYPES[choose_precision(where, precision)]
+        checkpoint = read_checkpoint(model, dtype)
         checkpoint.network.to(where)
         checkpoint.encoder.to(where)
+        if can_pack(where, dtype):
+            for part in (*checkpoint.encoder.modules(), *checkpoint.network.modules()):
+                if isinstance(part, Layer | Block):
+                    pack(part)
         return cls(checkpoint)
 
     @cached_property

@@ -53,7 +53,7 @@ class Captioning(_ByCore):
 
 @dataclass(frozen=True)
 class Asking(_ByCore):
-    """One question about several images, or several about one."""
+    """Each question about each image, image by image."""
 
     questions: tuple[str, ...]
     decoding: Decoding
@@ -130,7 +130,9 @@ def calibrated(checkpoint: Checkpoint, task: str, result: Result) -> Result:
 
 def _prefix(checkpoint: Checkpoint, texts: Sequence[str], features: Tensor) -> Prefix:
     network = checkpoint.geodit
-    return network.prefix(texts, network.projector(features).expand(len(texts), -1, -1))
+    return network.prefix(
+        texts, network.projector(features).repeat_interleave(len(texts) // len(features), 0)
+    )
 
 
 def _said(written: Written, score: float) -> Result:

@@ -136,26 +136,18 @@ class Model(Loaded):
         questions = read_each(self.checkpoint, question, "question", read_question, options.get("on_error"))
         look = Asking(tuple(text for text, (intent, _) in questions if intent == intents.LOOK), decoding)
         counted = {text: (intent, label) for text, (intent, label) in questions if intent != intents.LOOK}
-        min_score = self.min_score(options)
 
-        def one(scene: Scene, area: Area) -> list[Result]:
-            answers = {}
-            if look.questions:
-                blank, tile = self._glance(look, scene, area)
-                said = look(self.checkpoint, self.eyes([tile], look.view(self.checkpoint)))
-                answers = {text: _about(blank, each) for text, each in zip(look.questions, said, strict=True)}
-            if counted:
-                found = self._find_all(scene, area, [label for _, label in counted.values()], options)
-                for text, (intent, label) in counted.items():
-                    answer, score = answer_from_boxes(intent, found.of([label]), min_score, area.bbox)
-                    result = replace(_detected(scene, area, found), text=answer, score=score)
-                    result = replace(
-                        result, boxes=found.of([label], min_score), notes=self._notes(found, label)
-                    )
-                    answers[text] = calibrated(self.checkpoint, "ask", result)
-            return [replace(answers[text], prompt=text) for text, _ in questions]
+        def one(scene: Scene, area: Area) -> tuple[Result | None, Pixels | None, dict[str, Result]]:
+            blank, tile = self._glance(look, scene, area) if look.questions else (None, None)
+            return blank, tile, self._count(scene, area, counted, options) if counted else {}
 
-        return gather(each_scene(image, options, one), image, question)
+        results = []
+        for blanks, features, each in self._batches(each_scene(image, options, one), look):
+            said = iter(look(self.checkpoint, features) if look.questions else ())
+            for blank, answers in zip(blanks, each, strict=True):
+                answers.update((text, _about(blank, next(said))) for text in look.questions)
+                results.append([replace(answers[text], prompt=text) for text, _ in questions])
+        return gather(results, image, question)
 
     @torch.inference_mode()
     def map(
@@ -249,6 +241,19 @@ class Model(Loaded):
             require_detail(self, scene, label)
         return find(self, scene, area, labels, options)
 
+    def _count(
+        self, scene: Scene, area: Area, questions: dict[str, tuple[str, str]], options: Options
+    ) -> dict[str, Result]:
+        """The answers that follow from the detector's boxes, for questions with their intent and class."""
+        found = self._find_all(scene, area, [label for _, label in questions.values()], options)
+        blank, min_score, answers = _detected(scene, area, found), self.min_score(options), {}
+        for question, (intent, label) in questions.items():
+            text, score = answer_from_boxes(intent, found.of([label]), min_score, area.bbox)
+            boxes, notes = found.of([label], min_score), self._notes(found, label)
+            result = replace(blank, text=text, score=score, boxes=boxes, notes=notes)
+            answers[question] = calibrated(self.checkpoint, "ask", result)
+        return answers
+
     def _notes(self, found: Detections, label: str) -> tuple[str, ...]:
         return (*found.notes, *filter(None, [self.manifest.defaults.caveats.get(label)]))
 
@@ -267,7 +272,7 @@ class Model(Loaded):
         """Results with nothing in them yet, their images' features, and whatever else came with each."""
         while batch := list(islice(glances, self.batch_size)):
             blanks, tiles, *rest = zip(*batch, strict=True)
-            yield blanks, self.eyes(tiles, look.view(self.checkpoint)), *rest
+            yield blanks, None if tiles[0] is None else self.eyes(tiles, look.view(self.checkpoint)), *rest
 
 
 def _detected(scene: Scene, area: Area, found: Detections) -> Result:

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial import KDTree
 
 from geodit.boxes import BBox, areas, intersections, iou
 
@@ -51,6 +50,8 @@ def merge(sightings: Sequence[Sighting]) -> list[Sighting]:
 
     Its box is the mean of the whole sightings that agree, or the hull of the cut ones if none is whole.
     """
+    from scipy.spatial import KDTree  # slow to import, which captions need not wait for
+
     ranked = sorted(sightings, key=lambda sighting: -sighting.score)
     bboxes = np.array([sighting.bbox for sighting in ranked]).reshape(-1, 4)
     labels = np.array([sighting.label for sighting in ranked])
