@@ -64,7 +64,7 @@ class Job(BaseModel):
     total: int = Field(description="How many windows there are; 0 until the first are done.")
     error: str | None = None
     result: Result | None = None
-    colours: dict[str, str] | None = Field(None, description="Each label's colour, as in the PNG.")
+    colours: dict[str, str] | None = Field(None, description="A colour for each label.")
 
 
 class Image(BaseModel):
@@ -79,7 +79,7 @@ class View(BaseModel):
     crs: str | None
     tile: int = Field(description="A tile's side in pixels.")
     levels: int = Field(description="Level 0 has the raster's own pixels, and each further one half as many.")
-    mercator: list[tuple[int, int, float, float]] | None = Field(description="For the page's base map.")
+    mercator: list[list[float]] | None = Field(description="For the page's base map.")
 
 
 class Health(BaseModel):

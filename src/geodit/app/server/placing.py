@@ -9,7 +9,7 @@ WEB_MERCATOR, EQUATOR = "EPSG:3857", 40_075_016.686
 POWERS = [(i, j) for i in range(4) for j in range(4 - i)]
 
 
-def to_web_mercator(scene: Scene) -> list[tuple[int, int, float, float]] | None:
+def to_web_mercator(scene: Scene) -> list[list[float]] | None:
     """The terms i, j, x, y of a cubic: metres are the sum of (x, y) * u^i * v^j.
 
     u and v are pixels over the raster's longer side. The fit covers the raster and that length around it.
@@ -26,4 +26,4 @@ def to_web_mercator(scene: Scene) -> list[tuple[int, int, float, float]] | None:
     places[:, 0] -= EQUATOR * np.round((places[:, 0] - places[len(grid) // 2, 0]) / EQUATOR)  # antimeridian
     terms = np.prod(grid[:, None] ** np.array(POWERS), axis=2)
     weights = np.linalg.lstsq(terms, places)[0].tolist()
-    return [(i, j, x, y) for (i, j), (x, y) in zip(POWERS, weights, strict=True)]
+    return [[*powers, *weight] for powers, weight in zip(POWERS, weights, strict=True)]

@@ -16,6 +16,7 @@ from geodit.app.server.engine import Engine
 from geodit.app.server.listening import address_of
 from geodit.app.server.service import Service
 from geodit.app.server.store import Store, own_folder
+from geodit.errors import GeoditError
 from geodit.predict.model import Model
 
 GRACE = 2
@@ -46,6 +47,7 @@ def run(model: Model, config: Config, listener: socket.socket, open_page: bool) 
         try:
             _announce(model, address_of(listener), config.token, open_page)
             engine.work(while_alive=http)
+            raise GeoditError("the HTTP server stopped by itself")
         finally:
             engine.close()
             server.should_exit = True

@@ -23,6 +23,7 @@ from geodit.errors import GeoditError
 from geodit.files import cache_folder
 
 MOST_IMAGES, MOST_FINISHED_JOBS = 256, 1024
+WRITTEN_AT_ONCE = 1 << 22
 SPARE_DISK = 1 << 28
 """The bytes that uploads leave free."""
 
@@ -59,6 +60,18 @@ def own_folder() -> Iterator[Path]:
         shutil.rmtree(folder, ignore_errors=True)
 
 
+async def _write(path: Path, chunks: AsyncIterable[bytes]) -> None:
+    """A thread writes the bulk, so that a slow disk holds up no other request."""
+    with path.open("wb") as file:
+        held = bytearray()
+        async for chunk in chunks:
+            held += chunk
+            if len(held) >= WRITTEN_AT_ONCE:
+                await run_in_threadpool(file.write, held)
+                held.clear()
+        file.write(held)
+
+
 class Store:
     def __init__(self, folder: Path, config: Config) -> None:
         self.folder, self.config, self.pyramids = folder, config, Pyramids()
@@ -74,9 +87,7 @@ class Store:
         upload = Upload(key, name, self.folder / key / f"upload-{re.sub('[^A-Za-z0-9]', '_', name)[-120:]}")
         try:
             upload.path.parent.mkdir(parents=True)
-            with upload.path.open("wb") as file:
-                async for chunk in chunks:
-                    file.write(chunk)
+            await _write(upload.path, chunks)
             with upload.blamed():
                 await run_in_threadpool(vet, upload.path, self.config.max_pixels)
         except BaseException as error:

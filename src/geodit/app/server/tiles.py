@@ -24,13 +24,14 @@ class Pyramid:
 
     def __init__(self, path: Path, bands: Sequence[int] | None) -> None:
         self._path, self._bands, self._lock = path, bands, Lock()
+        self._scene: Scene | None = None
         self._opened: tuple[Scene, Scene, int] | None = None
 
     def open(self) -> tuple[Scene, Scene, int]:
         """The raster, its reduced copy, and the level of that."""
         with self._lock:
             if self._opened is None:
-                scene = open_scene(self._path, bands=self._bands)
+                self._scene = scene = open_scene(self._path, bands=self._bands)
                 level = max(math.ceil(math.log(scene.width * scene.height / PREVIEW_PIXELS, 4)), 0)
                 width, height = (math.ceil(side / 2**level) for side in scene.size)
                 reduced = scene.read((0, 0, width << level, height << level), (width, height))
@@ -48,6 +49,11 @@ class Pyramid:
         stored = io.BytesIO()
         Image.fromarray(tile.pixels).save(stored, "JPEG", quality=90, subsampling=0)
         return stored.getvalue()
+
+    def close(self) -> None:
+        """This also ends any read that is under way."""
+        if self._scene:
+            self._scene.close()
 
 
 def levels(scene: Scene) -> int:
@@ -69,4 +75,4 @@ class Pyramids:
 
     def forget(self, path: Path) -> None:
         for key in [key for key in self._open if key[0] == path]:
-            del self._open[key]
+            self._open.pop(key).close()

@@ -6,6 +6,7 @@ export { default as View } from "ol/View.js";
 export { default as ScaleLine } from "ol/control/ScaleLine.js";
 export { fromExtent } from "ol/geom/Polygon.js";
 export { default as DragBox } from "ol/interaction/DragBox.js";
+export { defaults as interactions } from "ol/interaction/defaults.js";
 export { default as TileLayer } from "ol/layer/Tile.js";
 export { default as VectorLayer } from "ol/layer/Vector.js";
 export { Projection, addCoordinateTransforms } from "ol/proj.js";

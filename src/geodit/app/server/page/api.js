@@ -2,10 +2,19 @@
 
 const UNREACHABLE = "The server can't be reached. Is geodit serve still running?";
 const POLL_SECONDS = 0.4;
+/** The server's advice names fields, for which the page has controls. */
+const REMEDIES = [
+  [/pass box$/, "draw an area"],
+  [/pass bands/, "set Bands to"],
+  [/pass classify labels/, "classify it with labels of your own"],
+  [/or gsd/, "or set Metres per pixel"],
+  [/needs gsd/, "needs Metres per pixel, under Options"],
+];
 
 export class Refusal extends Error {
   constructor(status, cause) {
-    super(cause ?? `The server answered with status ${status}.`);
+    const text = cause ?? `The server answered with status ${status}.`;
+    super(REMEDIES.reduce((reworded, [field, control]) => reworded.replace(field, control), text));
     this.status = status;
   }
 }

@@ -1,4 +1,4 @@
-// The dialog that lists what the model was trained on.
+// What the model was trained on: in short beside the form, and in full in a dialog.
 
 import { $, element } from "./dom.js";
 
@@ -17,6 +17,11 @@ export function fillKnows(info) {
   ];
   $("knows-title").textContent = `What ${info.model} knows`;
   $("knows-lists").append(...parts.flatMap(([title, content]) => (content ? [element("h3", {}, title), content] : [])));
+  const scenes = info.scenes.length ? `It names ${info.scenes.length} kinds of scene. ` : "";
+  const objects = info.classes.length ? "It finds and counts these objects, and declines others:" : "";
+  $("primer-text").textContent = scenes + objects;
+  $("primer").hidden = !scenes && !objects;
+  $("primer-classes").append(chips(info.classes));
   $("version").textContent = `geodit ${info.version}, on ${info.device}`;
   $("show-knows").onclick = () => $("knows").showModal();
   $("knows-close").onclick = () => $("knows").close();

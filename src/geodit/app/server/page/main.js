@@ -115,6 +115,7 @@ async function run() {
     const job = await api.runJob(image.id, task, fields, own.signal, startProgress());
     result.show(task, fields, job, Boolean(view.crs));
     replay.offer(image.id, task, fields, job, result.shows);
+    $("answer").scrollIntoView({ block: "nearest" });
     if (task === "detect") form.prefer(result.labels);
   } catch (error) {
     if (!own.signal.aborted) tell($("failure"), error.message);

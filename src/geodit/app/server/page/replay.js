@@ -11,16 +11,21 @@ const MOST_DRAFTS = 1500;
 export class Replay {
   #frame = null;
   #fetching = null;
+  /** Fetches the earlier steps of boxes, and gives what draws them. */
+  #load = null;
   /** Draws a time from 0 to the last step. Until a replay of boxes is asked for, there is none. */
   #draw = null;
 
   constructor(info, overlay) {
     Object.assign(this, { info, overlay });
     $("play").onclick = () => (this.#frame ? this.#pause() : this.#play());
+    $("leave").onclick = () => {
+      this.leave();
+      $("play").focus();
+    };
     $("step").oninput = async () => {
-      const step = $("step").valueAsNumber;
       this.#pause();
-      if (await this.#ready()) this.#at(step);
+      if (await this.#ready()) this.#at($("step").valueAsNumber);
     };
   }
 
@@ -35,7 +40,7 @@ export class Replay {
   clear() {
     this.#pause();
     this.#fetching?.abort();
-    this.#draw = this.#fetching = this.load = null;
+    this.#draw = this.#fetching = this.#load = null;
     $("replay").hidden = true;
     $("words").replaceChildren();
     $("replay-note").textContent = "";
@@ -43,9 +48,10 @@ export class Replay {
 
   /** Put the result back in the place of the drafts. */
   leave() {
-    if (!this.load) return;
+    if (!this.#load) return;
     this.#pause();
     this.overlay.drafts(null);
+    $("leave").disabled = true;
     this.#mark(this.last);
   }
 
@@ -68,7 +74,7 @@ export class Replay {
     this.#open("boxes", last, small && last <= MOST_BOX_STEPS);
     if (!small) $("replay-note").textContent = "Choose a smaller area to replay how its boxes formed.";
     else if (last > MOST_BOX_STEPS) $("replay-note").textContent = `A replay shows up to ${MOST_BOX_STEPS} steps of boxes.`;
-    this.load = async (signal) => {
+    this.#load = async (signal) => {
       const steps = [];
       for (let step = 1; step < last; step++) {
         const faint = task === "ground" ? {} : { min_score: 0 };
@@ -93,7 +99,8 @@ export class Replay {
     Object.assign(this, { kind, last });
     $("replay").hidden = false;
     $("player").hidden = $("key").hidden = !playable;
-    $("key-draft").hidden = kind === "words";
+    $("key-draft").hidden = $("leave").hidden = kind === "words";
+    $("leave").disabled = true;
     $("step").max = last;
     this.#mark(last);
   }
@@ -104,7 +111,7 @@ export class Replay {
     const { signal } = (this.#fetching = new AbortController());
     $("replay-note").textContent = "Running the earlier steps…";
     try {
-      this.#draw = await this.load(signal);
+      this.#draw = await this.#load(signal);
       $("replay-note").textContent = "";
     } catch (error) {
       if (signal.aborted) return false;
@@ -136,6 +143,7 @@ export class Replay {
 
   #at(time) {
     this.#draw(time);
+    $("leave").disabled = false;
     this.#mark(Math.floor(time));
   }
 

@@ -78,7 +78,7 @@ export class ResultView {
     if (this.task !== "detect") return [text, [`Score ${score.toFixed(2)}`, METHODS[method]].filter(Boolean).join(" · ")];
     if (shown.length) return [`${some("object")} found`, ""];
     const sought = this.fields.classes ?? this.info.classes.filter((each) => !skipped.includes(each)).join(", ");
-    if (boxes.length) return ["nothing at this score", "Lower the least score to see fainter boxes."];
+    if (boxes.length) return ["nothing at this score", "Lower the minimum score to see fainter boxes."];
     return [text, text === "nothing found" ? `It looked for: ${sought}.` : ""];
   }
 

@@ -5,7 +5,7 @@ import { basemapLayer } from "./basemap.js";
 import { $, calm, tell } from "./dom.js";
 import * as ol from "./vendor/ol.js";
 
-const MARGIN = [36, 36, 36, 36];
+const MARGIN = [24, 24, 156, 24]; // the replay lies below
 const CLOSEST = 1 / 16; // image pixels to a pixel of the screen
 const SMALLEST_AREA = 4;
 const AREA_STYLE = [
@@ -28,8 +28,10 @@ export class Viewer {
 
   constructor(info, { onArea, onTrouble }) {
     Object.assign(this, { info, onArea, onTrouble });
-    const outline = new ol.VectorLayer({ source: this.#outline, style: AREA_STYLE, zIndex: 9 });
-    this.map = new ol.Map({ target: $("map"), controls: [], layers: [outline] });
+    const outline = new ol.VectorLayer({ source: this.#outline, style: AREA_STYLE, zIndex: 1 });
+    // The map's own default interactions would ignore the pointer until it has the keyboard's focus.
+    const interactions = ol.interactions({ shiftDragZoom: false });
+    this.map = new ol.Map({ target: $("map"), controls: [], interactions, layers: [outline] });
     this.map.addInteraction(this.#drag);
     this.#drag.setActive(false);
     this.#drag.on("boxend", () => this.choose(flip(this.#drag.getGeometry().getExtent())));
@@ -66,7 +68,8 @@ export class Viewer {
     this.#enable(true);
     this.map.updateSize();
     const limits = { extent: flip(this.whole), constrainOnlyCenter: true, enableRotation: false };
-    this.map.setView(new ol.View({ projection, ...limits, maxResolution: side / 200, minResolution: Math.min(CLOSEST, side / 2000) }));
+    const zooms = { maxResolution: side / 200, minResolution: Math.min(CLOSEST, side / 2000) };
+    this.map.setView(new ol.View({ projection, ...limits, ...zooms }));
     this.map.getView().fit(flip(this.whole), { padding: MARGIN });
   }
 

@@ -25,14 +25,15 @@ def _add(task: str, fields: type[Options]) -> None:
     async def call(
         form: Annotated[form_type, Form(media_type="multipart/form-data")], request: Request, service: Serving
     ) -> Response:
-        image: UploadFile = form.image
+        filled: Any = form  # its class is made at run time
+        image: UploadFile = filled.image
         upload = await service.store.receive(image.filename or "image", _chunks(image), image.size or 0)
         try:
             await image.close()
-            call = service.engine.submit(Call(task, str(upload.path), form.keywords()))
+            call = service.engine.submit(Call(task, str(upload.path), filled.keywords()))
             await _finished_or_abandoned(call, request)
             with upload.blamed():
-                return JSONResponse(upload.renamed(call.outcome.result()).to_dict(form.trace))
+                return JSONResponse(upload.renamed(call.outcome.result()).to_dict(filled.trace))
         finally:
             service.store.remove(upload)
 
