@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from geodit.predict.export import save_results
     from geodit.predict.model import Model, load
     from geodit.predict.results import Result
-    from geodit.training.trainer import train
+    from geodit.training.entry import train
 
 __version__ = "0.1.0"
 __all__ = [
@@ -43,7 +43,7 @@ _HOMES = {
     "read_dataset": "datasets",
     "save_results": "predict.export",
     "score_file": "evaluation.report",
-    "train": "training.trainer",
+    "train": "training.entry",
 }
 
 

@@ -10,7 +10,8 @@ from safetensors.torch import load_file
 
 import geodit
 import miniature
-from geodit.training.recipe import Stage
+from geodit.models.checkpoint import read_checkpoint
+from geodit.training.schedule import Stage
 from geodit.training.stage import learning_rate
 
 
@@ -96,7 +97,7 @@ def test_an_unfrozen_encoder_is_stored_and_used_with_full_attention(workshop, tm
     ]
     assert not torch.equal(tuned, original)
     assert torch.equal(
-        geodit.load(tmp_path, precision="fp32").checkpoint.encoder.layers[0].mlp["fc1"].weight.cpu(), tuned
+        read_checkpoint(tmp_path, torch.float32).encoder.layers[0].mlp["fc1"].weight.cpu(), tuned
     )
 
 
@@ -115,6 +116,27 @@ def test_a_diverging_run_stops_and_keeps_its_last_good_state(workshop, tmp_path)
     with pytest.raises(geodit.GeoditError, match="diverged"):
         geodit.train(miniature.write_recipe(workshop, "wild", edit=("1e-2", "1e30")), tmp_path)
     assert all(tensor.isfinite().all() for tensor in load_file(tmp_path / "state.safetensors").values())
+    assert geodit.load(tmp_path / "last-good").manifest.training.steps == 10
+
+
+def test_a_stage_stops_when_validation_worsens_and_goes_back_to_its_best(workshop, tmp_path):
+    """Validation's captions contradict training's, so it can only improve for a while."""
+    content = json.loads((workshop / "captions.json").read_text())
+    for image in content["images"]:
+        if image["split"] == "val":
+            image["sentences"] = [{"raw": "calm yellow trees is the desert"}]
+    (workshop / "contrary.json").write_text(json.dumps(content))
+    recipe = miniature.write_recipe(workshop, "stop", steps=500, edit=("captions.json", "contrary.json"))
+    recipe.write_text(recipe.read_text() + "stop = { every = 5, patience = 2 }")
+    model = geodit.load(geodit.train(recipe, tmp_path / "a", precision="fp32"))
+    val = {row["step"]: row["val"]["captions"] for row in json.loads((tmp_path / "a/loss.json").read_text())}
+    best = min(val, key=val.get)
+    assert (model.manifest.training.steps, max(val)) == (best, best + 10)
+
+    text = recipe.read_text().replace("1e-2", "1e-30").replace("1e-3", "1e-30").rpartition("[[stages]]")[0]
+    recipe.write_text(f"start_from = '{(tmp_path / 'a').as_posix()}'\n{text}weighted = true")
+    again = json.loads((geodit.train(recipe, tmp_path / "b", precision="fp32") / "loss.json").read_text())
+    assert again[-1]["val"]["captions"] == pytest.approx(val[best])
 
 
 def test_copies_of_kept_out_images_are_not_trained_on(workshop, tmp_path):

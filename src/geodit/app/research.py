@@ -1,11 +1,12 @@
 """The commands that train, score and describe models."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from geodit.app.flags import DataFolder, Device, Json, Overwrite, Precision, Setup, TaskName, with_setup
+from geodit.app.flags import Device, Json, Overwrite, Precision, Setup, TaskName, with_setup
 from geodit.app.printing import print_report
 from geodit.errors import GeoditError
 
@@ -23,17 +24,65 @@ ReportFile = Annotated[Path | None, Option("--output", "-o", help="Write the rep
 
 
 def train(
-    recipe: Annotated[str, Argument(metavar="RECIPE", help="A TOML file, or a bundled recipe's name.")],
+    what: Annotated[
+        str,
+        Argument(
+            metavar="RECIPE|DATA",
+            help="Annotations in any layout, or a raster with --annotations; or a recipe's name or file.",
+        ),
+    ],
     out: Annotated[Path, Option(help="The model's folder. An unfinished run there is continued.")],
-    data: DataFolder = None,
+    annotations: Annotated[str | None, Option(help="A vector layer drawn on the raster, in any CRS.")] = None,
+    label_field: Annotated[
+        str | None, Option(help="The layer's column of classes, if it has several.")
+    ] = None,
+    aoi: Annotated[
+        str | None, Option(help="The area in which every object is drawn: a file, or west,south,east,north.")
+    ] = None,
+    cell: Annotated[float | None, Option(help="With --task classify, a scene's side in metres.")] = None,
+    task: Task = None,
+    layout: Layout = None,
+    images: ImageFolder = None,
+    bands: Annotated[str | None, Option(help="The red, green and blue bands, as in 4,3,2.")] = None,
+    gsd: Annotated[float | None, Option(help="Metres per pixel, if the files lack or misstate it.")] = None,
+    model: Annotated[str | None, Option(help="The model to start from; by default geodit-small.")] = None,
+    steps: Annotated[int | None, Option(help="The most steps to take; by default it suits the data.")] = None,
+    data: Annotated[Path | None, Option(help="For a recipe: the folder that holds its data sets.")] = None,
+    micro_batch: Annotated[int | None, Option(help="For a recipe: the most lessons in one pass.")] = None,
+    shard: Annotated[
+        bool, Option("--shard", help="For a recipe: divide the model among a launcher's processes (FSDP).")
+    ] = False,
     device: Device = None,
     precision: Precision = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Train a model from a recipe."""
-    from geodit.training.trainer import train
+    """Teach the bundled model your own data, or train a model from a recipe."""
+    from geodit.training.entry import train
 
-    print(train(recipe, out, data=data, device=device, precision=precision, overwrite=overwrite))
+    reading = Setup(aoi=aoi, bands=bands).options
+    folder = train(
+        what,
+        out,
+        annotations=annotations,
+        label_field=label_field,
+        aoi=reading["aoi"],
+        cell=cell,
+        task=task.value if task else None,  # type: ignore[arg-type]
+        layout=layout,
+        images=images,
+        bands=reading["bands"],
+        gsd=gsd,
+        model=model,
+        steps=steps,
+        data=data,
+        micro_batch=micro_batch,
+        shard=shard,
+        device=device,
+        precision=precision,
+        overwrite=overwrite,
+    )
+    if os.environ.get("RANK", "0") == "0":
+        print(folder)
 
 
 @with_setup
@@ -102,6 +151,9 @@ def info(
     rows = {
         "Model": f"{model} (format {manifest.format}, in {source.source})",
         "Tasks": ", ".join(learned.tasks),
+        "Own scenes": ", ".join(manifest.added.scenes),
+        "Own objects": ", ".join(manifest.added.classes),
+        "Tuned to": ", ".join(manifest.added.experts),
         "Scenes": ", ".join(learned.scenes),
         "Objects": ", ".join(learned.classes),
         "Encoder": f"{config.encoder.source}, trained on its {manifest.training.precision} features",

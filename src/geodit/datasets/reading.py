@@ -34,7 +34,13 @@ def read_dataset(
     Raises:
         DataError: Nothing fits or several annotation sets do, one is malformed, or an image is missing.
     """
-    path = Path(path)
+    return read_with_classes(Path(path), split, layout, images, task)[0]
+
+
+def read_with_classes(
+    path: Path, split: str | None, layout: str | None, images: str | Path | None, task: Task | None
+) -> tuple[list[Example], set[str]]:
+    """The examples, and the classes that the annotations declare: class folders or COCO's categories."""
     split = splits.canonical(split) if split else None
     found = _choose(path, _recognise(path, layout), task, split)
     examples: list[Example] = []
@@ -48,7 +54,7 @@ def read_dataset(
         remedy = f"it has {present}" if present else "it records no splits, so don't name one"
         raise DataError(f"{path}: has no split '{split}'; {remedy}")
     if kept := [example for example in examples if task in (None, example.task)]:
-        return kept
+        return kept, set().union(*(each.source.classes for each in found))
     tasks = ", ".join(sorted({example.task for example in examples}))
     raise DataError(f"{path}: has no examples" + (f" for '{task}', only for {tasks}" if tasks else ""))
 

@@ -18,6 +18,7 @@ from geodit.datasets.outlines import Size
 from geodit.datasets.records import Record, merged
 from geodit.errors import DataError
 
+SPLIT_COLUMN = {"split": ("split", "set", "subset")}
 _HEAD_BYTES = 16384
 _NOT_PER_IMAGE = re.compile(
     rf"(classes|labels|readme.*|licen[cs]e|trainval|{splits.NAME})\.\w+", re.IGNORECASE
@@ -34,6 +35,7 @@ class Source:
         wanted: The split that was asked for.
         images: The folder of images, if the user named one.
         splits_met: Every split that a reader came across, wanted or not.
+        classes: Those that the annotations declare, whether or not they have examples.
     """
 
     path: Path
@@ -41,6 +43,7 @@ class Source:
     wanted: str | None = None
     images: Path | None = None
     splits_met: set[str | None] = field(default_factory=set)
+    classes: set[str] = field(default_factory=set)
     _sizes: dict[Path, Size] = field(default_factory=dict)
 
     @cached_property
@@ -91,7 +94,7 @@ class Source:
 
     def table(self, columns: text_files.Columns, **optional: Sequence[str]) -> list[Record]:
         """The rows of a CSV file, which may also have a column of splits."""
-        rows = text_files.read_table(self.path, columns, {"split": ("split", "set", "subset"), **optional})
+        rows = text_files.read_table(self.path, columns, {**SPLIT_COLUMN, **optional})
         return [Record(f"{self.path}: line {number}", cells) for number, cells in rows]
 
     def split_of(self, record: Record) -> str | None:

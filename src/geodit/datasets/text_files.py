@@ -81,17 +81,7 @@ def read_table(
     Lines above it, empty rows and repeats of it are left out. An absent cell or optional column gives "".
     """
     text = read_text(path)
-    found = find_header(text, required)
-    if found is None:
-        wanted = " and ".join(f"'{headings[0]}'" for headings in required.values())
-        raise DataError(f"{path}: no header with the columns {wanted} in the first {_HEADER_WITHIN} lines")
-    start, separator, header = found
-    positions = {}
-    for key, headings in {**required, **(optional or {})}.items():
-        heading = next((name for name in headings if name in header), None)
-        if header.count(heading or "\n") > 1:
-            raise DataError(f"{path}: line {start}: two columns are named '{heading}'; keep one")
-        positions[key] = header.index(heading) if heading else len(header)
+    start, separator, header, positions = read_header(path, text, required, optional)
     table = []
     for line, cells in _rows(path, text, start, separator):
         if any(cells[len(header) :]):
@@ -104,6 +94,24 @@ def read_table(
         ):
             table.append((line, {key: cells[at] if at < len(cells) else "" for key, at in positions.items()}))
     return table
+
+
+def read_header(
+    path: Path, text: str, required: Columns, optional: Columns | None
+) -> tuple[int, str, list[str], dict[str, int]]:
+    """The line number, separator and headings of a table's header, and the place of each column given."""
+    found = find_header(text, required)
+    if found is None:
+        wanted = " and ".join(f"'{headings[0]}'" for headings in required.values())
+        raise DataError(f"{path}: no header with the columns {wanted} in the first {_HEADER_WITHIN} lines")
+    start, separator, header = found
+    positions = {}
+    for key, headings in {**required, **(optional or {})}.items():
+        heading = next((name for name in headings if name in header), None)
+        if header.count(heading or "\n") > 1:
+            raise DataError(f"{path}: line {start}: two columns are named '{heading}'; keep one")
+        positions[key] = header.index(heading) if heading else len(header)
+    return start, separator, header, positions
 
 
 def find_header(text: str, required: Columns) -> tuple[int, str, list[str]] | None:

@@ -33,8 +33,13 @@ def evaluate(
     if meteor:
         require_meteor()
     errors: list[GeoditError] = []
-    labels = {"labels": labels_of(examples)} if task == "classify" else {}
-    [results] = run_models([(model, {**options, **labels})], examples, errors.append)
+    keywords: dict[str, Any] = {"labels": labels_of(examples)} if task == "classify" else {}
+    naming: list[str] = []
+    truth = _in_the_models_words(model, examples, naming) if task == "detect" else examples
+    if task == "detect" and model.manifest.added.classes:  # it would look for those alone
+        present = {box.label for example in truth for box in example.boxes}
+        keywords["classes"] = [label for label in model.manifest.classes if label in present] or None
+    [results] = run_models([(model, {**options, **keywords})], examples, errors.append)
     notes = [str(error) for error in errors]
     if unanswered := results.count(None):
         notes.append(
@@ -45,9 +50,8 @@ def evaluate(
         notes.append(
             f"the model trained on {len(leaks)} of these images or copies of them, such as {leaks[0]}"
         )
-    truth = _in_the_models_words(model, examples, notes) if task == "detect" else examples
     metrics = score(truth, [*map(as_prediction, results)], resamples=resamples, meteor=meteor, bert=bert)
-    return Report.of(examples, model.name, metrics, notes, settings)
+    return Report.of(examples, model.name, metrics, notes + naming, settings)
 
 
 def _settings(model: Model, task: Task, options: Options) -> dict[str, Any]:

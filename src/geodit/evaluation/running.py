@@ -56,7 +56,7 @@ def accepts(model: Model, example: Example) -> bool:
     try:
         if example.task == "ask":
             read_question(model.checkpoint, example.prompt)
-        elif example.task == "ground":
+        elif example.task == "ground" and not model.manifest.spells_boxes:
             read_class(model.checkpoint, example.prompt)
     except NotLearnedError:
         return False

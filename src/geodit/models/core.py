@@ -89,16 +89,20 @@ class Block(nn.Module):
         self.up_proj = nn.Linear(config.width, config.mlp_width, bias=False)
         self.ff_out = nn.Linear(config.mlp_width, config.width, bias=False)
 
-    def keys_values(self, normed: Tensor, angles: Tensor | None) -> KeysValues:
-        """Each [R, L, kv heads, head width]."""
-        return _rotated(self._heads(self.k_proj(normed)), angles), self._heads(self.v_proj(normed))
-
     def forward(
-        self, x: Tensor, angles: Tensor | None, visible: Tensor | None, past: KeysValues | None = None
+        self,
+        x: Tensor,
+        angles: Tensor | None,
+        visible: Tensor | None,
+        past: KeysValues | None = None,
+        only_keys: bool = False,
     ) -> tuple[Tensor, KeysValues]:
+        """The new states, unless ``only_keys``; and keys and values, each [R, L, kv heads, head width]."""
         normed = self.attn_norm(x)
-        q = _rotated(self._heads(self.q_proj(normed)), angles)
-        own = k, v = self.keys_values(normed, angles)
+        q = normed if only_keys else _rotated(self._heads(self.q_proj(normed)), angles)
+        own = k, v = _rotated(self._heads(self.k_proj(normed)), angles), self._heads(self.v_proj(normed))
+        if only_keys:
+            return x, own
         if past is not None:
             k, v = torch.cat([past[0], k], dim=1), torch.cat([past[1], v], dim=1)
         mixed = attend(q.transpose(1, 2), k.transpose(1, 2), v.transpose(1, 2), visible)
@@ -126,12 +130,10 @@ class Core(nn.Module):
             return Prefix(embeddings, valid)
         x, cache = embeddings, []
         angles, visible = self._angles(_positions(valid)), valid[:, None, None]
-        *blocks, last = self.blocks
-        for block in blocks:
-            x, own = block(x, angles, visible)
+        for block in self.blocks:
+            x, own = block(x, angles, visible, only_keys=block is self.blocks[-1])
             cache.append(own)
-        assert isinstance(last, Block)
-        return Prefix(embeddings, valid, [*cache, last.keys_values(last.attn_norm(x), angles)])
+        return Prefix(embeddings, valid, cache)
 
     def forward(
         self,
@@ -190,13 +192,17 @@ class Core(nn.Module):
 
 
 def attend(q: Tensor, k: Tensor, v: Tensor, visible: Tensor | None) -> Tensor:
-    """Scaled dot-product attention on [R, heads, positions, head width], the faster way for its size."""
+    """Scaled dot-product attention on [R, heads, positions, head width], the faster way for its size.
+
+    ``visible`` is a mask, or a bias on the scores.
+    """
     grouped = q.size(1) > k.size(1)
-    if grouped or not q.is_cpu or k.size(2) > SHORT:
+    if grouped or not q.is_cpu or k.size(2) > SHORT or not torch.is_grad_enabled():
         return F.scaled_dot_product_attention(q, k, v, visible, enable_gqa=grouped)
     scores = (q * q.size(3) ** -0.5) @ k.transpose(2, 3)
     if visible is not None:
-        scores = scores + torch.where(visible, 0, -torch.inf).to(scores.dtype)
+        bias = visible if visible.is_floating_point() else torch.where(visible, 0, -torch.inf)
+        scores = scores + bias.to(scores.dtype)
     return scores.softmax(dim=3) @ v
 
 

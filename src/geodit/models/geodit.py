@@ -1,6 +1,7 @@
 """GeoDiT after its encoder: projector, core and canvases (the paper's Figure 2)."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
@@ -23,6 +24,7 @@ from geodit.models.lexicon import Lexicon, LexiconConfig
 from geodit.models.projector import Projector, ProjectorView
 from geodit.models.siglip import View
 from geodit.settings import Settings
+from geodit.tasks.chat import Chat
 from geodit.tasks.vocabulary import Vocabulary
 
 LONGEST_PROMPT = 256
@@ -30,10 +32,11 @@ LONGEST_PROMPT = 256
 
 
 class Lengths(Settings):
-    """Tokens in a text canvas. The defaults are the paper's."""
+    """Tokens in a text canvas. The defaults are the paper's. ``detection`` is for boxes written as text."""
 
     caption: PositiveInt = 16
     answer: PositiveInt = 8
+    detection: PositiveInt = 32
 
 
 class BoxesConfig(Settings):
@@ -64,6 +67,9 @@ class GeoDiTConfig(Settings):
         scene: How a whole image enters the core, for text.
         slots: How many places of the text canvas get a learned embedding; LLaDA has none.
         lexicon: Pretrained embeddings for prompts; None to embed them as answers are, like LLaDA.
+        backbone: A published LLaDA, LLaDA-V or Llama, whose tokenizer and weights are the start.
+        chat: The backbone's chat template.
+        coordinates: Whether the backbone gets tokens for coordinates, to write boxes as text.
     """
 
     encoder: Source
@@ -73,6 +79,19 @@ class GeoDiTConfig(Settings):
     slots: NonNegativeInt = 0
     lexicon: LexiconConfig | None = None
     boxes: BoxesConfig | None = None
+    backbone: Source | None = None
+    chat: Chat | None = None
+    coordinates: bool = False
+
+    @model_validator(mode="after")
+    def _one_way_to_read(self) -> Self:
+        if bool(self.backbone) != bool(self.chat) or (self.coordinates and not self.backbone):
+            raise ValueError("a backbone and its chat template need each other, and coordinates need both")
+        if self.backbone and (self.lexicon or self.slots):
+            raise ValueError("a backbone has its own embeddings, so it takes no lexicon and no slots")
+        if self.coordinates and self.boxes:
+            raise ValueError("boxes are either written with coordinates or found on a canvas, not both")
+        return self
 
     @property
     def views(self) -> list[View]:
@@ -126,7 +145,10 @@ class Detector(nn.Module):
 
 
 class GeoDiT(nn.Module):
-    """Everything but the encoder. ``words`` is the lexicon's tokenizer."""
+    """Everything but the encoder. ``words`` is the lexicon's tokenizer.
+
+    With a backbone, the core and the text canvas take no memory until weights are assigned to them.
+    """
 
     def __init__(
         self,
@@ -140,8 +162,11 @@ class GeoDiT(nn.Module):
         width = config.core.width
         self.config, self.vocabulary, self.words = config, vocabulary, words
         self.projector = Projector(config.scene, encoder_width, width)
-        self.core = Core(config.core)
-        self.text = TokenCanvas(len(vocabulary), width, vocabulary.mask, vocabulary.end, config.slots)
+        with torch.device("meta") if config.backbone else nullcontext():
+            self.core = Core(config.core)
+            self.text = TokenCanvas(
+                len(vocabulary), width, vocabulary.mask, vocabulary.end, config.slots, stop=vocabulary.stop
+            )
         self.lexicon = (
             Lexicon(words.get_vocab_size(), config.lexicon, width) if config.lexicon and words else None
         )
@@ -149,18 +174,25 @@ class GeoDiT(nn.Module):
         self.choice = ChoiceCanvas(width) if config.boxes else None
 
     def prefix(self, prompts: Sequence[str], visual: Tensor | None = None, noise: float = 0) -> Prefix:
-        """Visual tokens [B, N, d], if any, then each prompt (equation 3, with the prompt that it omits)."""
-        device = self.text.wte.weight.device
-        rows = [torch.tensor(self._prompt_ids(prompt)) for prompt in prompts]
+        """Visual tokens [B, N, d], if any, then each prompt (equation 3, with the prompt that it omits).
+
+        A chat template's tokens stand around them.
+        """
+        device, vocabulary = self.projector.centre.device, self.vocabulary
+        lead = "\n" if vocabulary.template and visual is not None else ""
+        rows = [
+            torch.tensor(vocabulary.before + self._ids(lead + each) + vocabulary.after) for each in prompts
+        ]
         ids = pad_sequence(rows, batch_first=True, padding_value=-1).to(device)
         valid, ids = ids >= 0, ids.clamp(min=0)
         x, gist = self.lexicon(ids, valid, noise) if self.lexicon else (self.text.wte(ids), None)
         if visual is not None:
-            x = torch.cat([visual, x.to(visual.dtype)], dim=1)
+            x, start = x.to(visual.dtype), len(vocabulary.before)
+            x = torch.cat([x[:, :start], visual, x[:, start:]], dim=1)
             valid = torch.cat([valid.new_ones(visual.shape[:2]), valid], dim=1)
         return replace(self.core.prefix(x, valid), gist=gist)
 
-    def _prompt_ids(self, prompt: str) -> list[int]:
+    def _ids(self, prompt: str) -> list[int]:
         ids = (
             self.words.encode(prompt, add_special_tokens=False).ids
             if self.words

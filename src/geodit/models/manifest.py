@@ -6,8 +6,10 @@ from typing import Literal
 from pydantic import Field, PositiveInt
 
 from geodit.diffusion.decoding import Decoding
+from geodit.models.geodit import GeoDiTConfig
 from geodit.models.hardware import Precision
 from geodit.models.kinds import ConfigOfKind, Kind
+from geodit.models.siglip import View
 from geodit.settings import Settings
 from geodit.tasks.scales import Ground
 
@@ -54,6 +56,33 @@ class Defaults(Settings):
     min_score: float = Field(0.3, ge=0, le=1)
     decline_above: float = Field(0.5, gt=0, lt=1)
     caveats: dict[str, str] = Field(default_factory=dict)
+
+
+Expert = Literal["ask", "caption", "detect"]
+
+
+class Added(Settings):
+    """What users' own data added to a model, whose own weights and settings stay as they were.
+
+    Attributes:
+        scenes: The probe's labels, as the user spells them.
+        view: How the probe sees an image.
+        ground: The sizes on the ground of the probe's training images, where they are known.
+        side: Their usual side in pixels.
+        experts: The tasks that have a tuned copy of the model, each in the subfolder of that name.
+        classes: Those of the expert in detection.
+        words: Those of the questions that the expert in answering learned.
+        digest: Of the probe's and the experts' weights.
+    """
+
+    scenes: tuple[str, ...] = ()
+    view: View | None = None
+    ground: Ground = Ground()
+    side: PositiveInt | None = None
+    experts: tuple[Expert, ...] = ()
+    classes: tuple[str, ...] = ()
+    words: tuple[str, ...] = ()
+    digest: str = ""
 
 
 class Calibration(Settings):
@@ -105,6 +134,23 @@ class Manifest(Settings):
     defaults: Defaults = Defaults()
     calibration: dict[str, Calibration] = Field(default_factory=dict)
     training: Provenance
+    added: Added = Added()
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        """Every class that it can find. An added one replaces its namesake."""
+        added = {label.lower() for label in self.added.classes}
+        return (*self.added.classes, *(each for each in self.learned.classes if each.lower() not in added))
+
+    @property
+    def scenes(self) -> tuple[str, ...]:
+        """Those that it chooses among unless told otherwise."""
+        return self.added.scenes or self.learned.scenes
+
+    @property
+    def spells_boxes(self) -> bool:
+        """Whether it writes boxes as text, without a detector."""
+        return isinstance(self.model, GeoDiTConfig) and self.model.coordinates
 
     def calibrated(self, key: str, score: float) -> float:
         """A raw score as the chance of being right; all but unchanged where nothing was fitted."""

@@ -9,6 +9,7 @@ from geodit.boxes import BBox, Box
 from geodit.diffusion.decoding import Decoding
 from geodit.errors import GeoditError
 from geodit.models.checkpoint import Checkpoint
+from geodit.predict.reading import in_known_words
 from geodit.tasks import prompts
 
 MOST_CHOICES = 20_000
@@ -27,7 +28,7 @@ def choose(
         )
     network, (x1, y1, x2, y2) = checkpoint.geodit, frame
     assert network.choice is not None
-    prefix = network.prefix([prompts.PHRASE.format(phrase)])
+    prefix = network.prefix([prompts.PHRASE.format(in_known_words(checkpoint, phrase)[0])])
     corners = torch.tensor([[box.bbox for box in boxes]]) - torch.tensor([x1, y1] * 2)
     corners = (corners / torch.tensor([x2 - x1, y2 - y1] * 2)).to(prefix.valid.device)
     valid = prefix.valid.new_ones(corners.shape[:2])

@@ -41,18 +41,23 @@ class Detections:
 
 @dataclass(frozen=True)
 class Search:
-    """The job of sighting objects of some classes, and of looking ``closer`` at crowds of some of them."""
+    """The job of sighting objects of some classes, and of looking ``closer`` at crowds of some of them.
+
+    With ``added``, they are a user's own classes, which have a detector of their own.
+    """
 
     decoding: Decoding
     labels: tuple[int, ...]
     closer: tuple[int, ...]
+    added: bool = False
 
     def read(self, model: Loaded, scene: Scene, window: BBox) -> Pixels | None:
         return read_tile(scene, window, _view(model))
 
     def run(self, work: Work, tiles: dict[BBox, Pixels]) -> Rows:
         rows: Rows = []
-        network, rule = work.model.checkpoint.geodit, work.model.manifest.defaults.ground.closer
+        finder = work.model.checkpoint.finder(self.added)
+        network, rule = finder.geodit, finder.manifest.defaults.ground.closer
         assert network.detector is not None
         wanted, size = dict.fromkeys(tiles, frozenset(self.labels)), max(len(tiles), 8)
         while tiles:
@@ -76,8 +81,27 @@ def find(model: Loaded, scene: Scene, area: Area, labels: Sequence[str], options
 
     A window also reports the other classes of its scale, so that asking for fewer changes no box.
     """
-    manifest, classes = model.manifest, model.manifest.learned.classes
-    decoding, sweeps = resolve(manifest.defaults.boxes, options), plan(model, scene)
+    own = model.manifest.added.classes
+    parts = [
+        _find(model, scene, area, wanted, added, options)
+        for added in (True, False)
+        if (wanted := [label for label in labels if (label in own) == added])
+    ]
+    boxes = sorted((box for part in parts for box in part.boxes), key=lambda box: -box.score)
+    skipped = too_coarse(model, scene, labels)
+    notes = [note for part in parts for note in part.notes]
+    return Detections(
+        tuple(boxes), skipped, (*notes, *([_coarseness(model, scene, skipped)] if skipped else []))
+    )
+
+
+def _find(
+    model: Loaded, scene: Scene, area: Area, labels: Sequence[str], added: bool, options: Options
+) -> Detections:
+    """With one detector."""
+    manifest = model.checkpoint.finder(added).manifest
+    classes, replaced = manifest.learned.classes, () if added else model.manifest.added.classes
+    decoding, sweeps = resolve(manifest.defaults.boxes, options), plan(model, scene, added)
     jobs = []
     for number, sweep in enumerate(sweeps):
         if {*sweep.classes} & {*labels}:
@@ -85,7 +109,8 @@ def find(model: Loaded, scene: Scene, area: Area, labels: Sequence[str], options
             closer = [
                 each for each in manifest.defaults.ground.closer.classes if each in {*sweep.classes} - finer
             ]
-            job = Search(decoding, *(tuple(map(classes.index, each)) for each in (sweep.classes, closer)))
+            searched, nearer = (tuple(map(classes.index, each)) for each in (sweep.classes, closer))
+            job = Search(decoding, searched, nearer, added)
             windows = cover(scene.size, sweep.window, manifest.defaults.overlap, area.bbox)
             jobs.append((job, windows[area.touches(windows)]))
     sightings, full = [], 0
@@ -99,16 +124,16 @@ def find(model: Loaded, scene: Scene, area: Area, labels: Sequence[str], options
     boxes = tuple(
         Box(classes[each.label], each.bbox, calibrated(each.score), each.window)
         for each, inside in zip(objects, area.holds([each.bbox for each in objects]), strict=True)
-        if inside
+        if inside and classes[each.label] not in replaced
     )
-    skipped = too_coarse(model, scene, labels)
     notes = [f"the box canvas was full in {full} of its windows, so objects may be missing"] * bool(full)
-    return Detections(boxes, skipped, (*notes, *([_coarseness(model, scene, skipped)] if skipped else [])))
+    return Detections(boxes, (), tuple(notes))
 
 
-def plan(model: Loaded, scene: Scene) -> list[Sweep]:
+def plan(model: Loaded, scene: Scene, added: bool = False) -> list[Sweep]:
     """The passes over a scene: on the ground if both it and the model know sizes there, or else in pixels."""
-    defaults, classes = model.manifest.defaults, model.manifest.learned.classes
+    manifest = model.checkpoint.finder(added).manifest
+    defaults, classes = manifest.defaults, manifest.learned.classes
     if scene.spacing and defaults.ground.scales:
         return sweeps_on_ground(scene.size, scene.spacing, defaults.ground, classes)
     return sweeps_in_pixels(scene.size, defaults.windows, _view(model).size, classes)
@@ -116,8 +141,13 @@ def plan(model: Loaded, scene: Scene) -> list[Sweep]:
 
 def too_coarse(model: Loaded, scene: Scene, labels: Sequence[str]) -> tuple[str, ...]:
     """Those of some classes that a scene's pixels can't show."""
-    seen = {label for sweep in plan(model, scene) for label in sweep.classes}
-    return tuple(label for label in dict.fromkeys(labels) if label not in seen)
+    return tuple(
+        label
+        for label in dict.fromkeys(labels)
+        if not any(
+            label in sweep.classes for sweep in plan(model, scene, label in model.manifest.added.classes)
+        )
+    )
 
 
 def require_detail(model: Loaded, scene: Scene, label: str) -> None:
@@ -145,8 +175,10 @@ def summarise(boxes: Sequence[Box]) -> str:
 
 
 def _coarseness(model: Loaded, scene: Scene, labels: Sequence[str]) -> str:
+    finders = {label: model.checkpoint.finder(label in model.manifest.added.classes) for label in labels}
     needs = ", ".join(
-        f"{each} (needs {model.manifest.defaults.ground.coarsest(each):.2g} m)" for each in labels
+        f"{label} (needs {each.manifest.defaults.ground.coarsest(label):.2g} m)"
+        for label, each in finders.items()
     )
     return f"pixels of {max(scene.spacing or [0]):g} m are too coarse to look for {needs}"
 

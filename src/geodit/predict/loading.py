@@ -30,10 +30,10 @@ class Loaded:
         where = choose_device(device)
         dtype = DTYPES[choose_precision(where, precision)]
         checkpoint = read_checkpoint(model, dtype)
-        checkpoint.network.to(where)
-        checkpoint.encoder.to(where)
+        networks = [each.network for each in (checkpoint, *checkpoint.experts.values())]
+        whole = torch.nn.ModuleList([checkpoint.encoder, *networks]).to(where)
         if can_pack(where, dtype):
-            for part in (*checkpoint.encoder.modules(), *checkpoint.network.modules()):
+            for part in [*whole.modules()]:
                 if isinstance(part, Layer | Block):
                     pack(part)
         return cls(checkpoint)

@@ -8,17 +8,20 @@ from torch import Tensor
 
 from geodit.boxes import BBox
 from geodit.diffusion.decoding import Decoding
-from geodit.errors import GeoditError, NotLearnedError
+from geodit.errors import GeoditError, ImageError, NotLearnedError
 from geodit.imagery import Scene
+from geodit.imagery.area import Area
 from geodit.imagery.gaps import fill_gaps
 from geodit.models.checkpoint import Checkpoint
 from geodit.models.core import Prefix
 from geodit.models.siglip import View
 from geodit.predict.eyes import Pixels, read_tile
-from geodit.predict.results import Result
+from geodit.predict.reading import answerer
+from geodit.predict.results import Method, Result
 from geodit.predict.tower import weigh_labels
 from geodit.predict.writing import Written, weigh, write, write_captions
 from geodit.tasks import prompts
+from geodit.tasks.scales import Ground
 
 FULL = "the text filled its canvas and may be cut short; a greater length gives it more room"
 NOTHING = Result("", (0, 0), "", 0.0)
@@ -29,6 +32,9 @@ class Look(Protocol):
 
     def view(self, checkpoint: Checkpoint) -> View: ...
 
+    def ground(self, checkpoint: Checkpoint) -> Ground:
+        """The sizes on the ground that it learned from."""
+
     def __call__(self, checkpoint: Checkpoint, features: Tensor) -> list[Result]:
         """For each image's features [B, N, channels], a result that doesn't name its image yet."""
 
@@ -37,6 +43,9 @@ class _ByCore:
     def view(self, checkpoint: Checkpoint) -> View:
         return checkpoint.manifest.model.views[0]
 
+    def ground(self, checkpoint: Checkpoint) -> Ground:
+        return checkpoint.manifest.defaults.ground
+
 
 @dataclass(frozen=True)
 class Captioning(_ByCore):
@@ -44,6 +53,9 @@ class Captioning(_ByCore):
 
     decoding: Decoding
     asked: tuple[str, ...] = ()
+
+    def ground(self, checkpoint: Checkpoint) -> Ground:
+        return super().ground(checkpoint.experts.get("caption", checkpoint))
 
     def __call__(self, checkpoint: Checkpoint, features: Tensor) -> list[Result]:
         asked = self.asked or [prompts.CAPTION] * len(features)
@@ -58,7 +70,16 @@ class Asking(_ByCore):
     questions: tuple[str, ...]
     decoding: Decoding
 
+    def ground(self, checkpoint: Checkpoint) -> Ground:
+        own = all(answerer(checkpoint, question) is not checkpoint for question in self.questions)
+        return super().ground(checkpoint.experts.get("ask", checkpoint) if own else checkpoint)
+
     def __call__(self, checkpoint: Checkpoint, features: Tensor) -> list[Result]:
+        first, *others = (answerer(checkpoint, question) for question in self.questions)
+        if any(other is not first for other in others):
+            each = [replace(self, questions=(question,))(checkpoint, features) for question in self.questions]
+            return [result for of_image in zip(*each, strict=True) for result in of_image]
+        checkpoint = first
         asked = [prompts.QUESTION.format(question) for question in self.questions] * len(features)
         length = checkpoint.geodit.config.lengths.answer
         texts = write(checkpoint, _prefix(checkpoint, asked, features), length, self.decoding)
@@ -67,33 +88,58 @@ class Asking(_ByCore):
 
 @dataclass(frozen=True)
 class Classifying(_ByCore):
-    """``labels`` as the user wrote them, by the model's spelling. With ``tower``, some are new to it."""
+    """``labels`` as the user wrote them, by the model's spelling, and what weighs them."""
 
     labels: dict[str, str]
-    tower: bool
+    method: Method
 
     @classmethod
     def among(cls, checkpoint: Checkpoint, names: Sequence[str]) -> Self:
-        known = checkpoint.manifest.learned.scenes
-        labels = {prompts.scene_label(name): name for name in names or known}
+        added, known = checkpoint.manifest.added.scenes, checkpoint.manifest.learned.scenes
+        labels = {prompts.scene_label(name): name for name in names or added or known}
         if len(labels) < 2:
             raise GeoditError("classifying needs at least two different labels")
-        return cls(labels, tower=not labels.keys() <= set(known))
+        if labels.keys() <= {*map(prompts.scene_label, added)}:
+            return cls(labels, "probe")
+        return cls(labels, "core" if labels.keys() <= {*known} else "text tower")
 
     def view(self, checkpoint: Checkpoint) -> View:
-        if not self.tower:
-            return super().view(checkpoint)
-        return View(size=checkpoint.siglip.shape.image_size, layers=(), grid=1, pooled=True, normalise=False)
+        if self.method == "text tower":
+            size = checkpoint.siglip.shape.image_size
+            return View(size=size, layers=(), grid=1, pooled=True, normalise=False)
+        return (self.method == "probe" and checkpoint.manifest.added.view) or super().view(checkpoint)
+
+    def ground(self, checkpoint: Checkpoint) -> Ground:
+        if self.method == "core":
+            return super().ground(checkpoint)
+        return checkpoint.manifest.added.ground if self.method == "probe" else Ground()
 
     def __call__(self, checkpoint: Checkpoint, features: Tensor) -> list[Result]:
-        if self.tower:
+        if self.method == "text tower":
             chances = weigh_labels(checkpoint.manifest.model.encoder, features[:, 0], [*self.labels])
+        elif self.method == "probe":
+            assert checkpoint.probe is not None
+            own = [*map(prompts.scene_label, checkpoint.manifest.added.scenes)]
+            rows = checkpoint.probe[[*map(own.index, self.labels)]]
+            chances = (features[:, 0].float().cpu() @ rows[:, :-1].T + rows[:, -1]).softmax(dim=1)
         else:
             prefix = _prefix(checkpoint, [prompts.CLASSIFY] * len(features), features)
             chances = weigh(checkpoint.geodit, prefix, [*self.labels])
-        blank = replace(NOTHING, method="text tower" if self.tower else "core")
+        blank = replace(NOTHING, method=self.method)
         best = (max(zip(row, self.labels.values(), strict=True)) for row in chances.tolist())
         return [calibrated(checkpoint, "classify", replace(blank, text=text, score=p)) for p, text in best]
+
+
+def seen_whole(checkpoint: Checkpoint, look: Look, scene: Scene, area: Area) -> tuple[Result, Pixels]:
+    """A result with nothing in it yet, and an area's pixels; an error if they are nothing to go by."""
+    x1, y1, x2, y2 = area.bbox
+    check_scale(checkpoint, look, scene, (x2 - x1, y2 - y1), "use map, or pass --aoi or --box")
+    tile = glance(scene, area.bbox, look.view(checkpoint))
+    if tile is None:
+        raise ImageError(
+            f"{scene.name}: {'the box ' * area.is_part}is blank: it holds no data, or one colour only"
+        )
+    return Result.about(scene, area), tile
 
 
 def glance(scene: Scene, bbox: BBox | None, view: View, least: float = 0) -> Pixels | None:
@@ -107,9 +153,9 @@ def glance(scene: Scene, bbox: BBox | None, view: View, least: float = 0) -> Pix
     return fill_gaps(tile) if tile.any(axis=2).mean() > least else None
 
 
-def check_scale(checkpoint: Checkpoint, scene: Scene, size: Sequence[float], remedy: str) -> None:
+def check_scale(checkpoint: Checkpoint, look: Look, scene: Scene, size: Sequence[float], remedy: str) -> None:
     """Decline a view of ``size`` pixels that is coarser or wider than any that the model learned from."""
-    ground, start = checkpoint.manifest.defaults.ground, f"{scene.name}: {checkpoint.name} learned from"
+    ground, start = look.ground(checkpoint), f"{scene.name}: {checkpoint.name} learned from"
     if scene.spacing is None or scene.gsd is None:
         return
     if ground.coarsest_scene and scene.gsd > ground.coarsest_scene:

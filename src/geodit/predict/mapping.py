@@ -16,7 +16,7 @@ from geodit.predict.eyes import Pixels
 from geodit.predict.finding import Detections
 from geodit.predict.jobs import Rows, Work, run_jobs
 from geodit.predict.loading import Loaded
-from geodit.predict.looking import NOTHING, Look, calibrated, glance
+from geodit.predict.looking import NOTHING, Classifying, Look, calibrated, glance
 from geodit.predict.options import Options
 
 USUAL_CELL, SMALLEST_CELL = 256, 16
@@ -47,15 +47,22 @@ class Survey:
         return [(each.text, window, each.score) for window, each in zip(tiles, results, strict=True)]
 
 
-def cell_size(model: Loaded, scene: Scene, metres: float | None) -> Size:
-    """The width and height in whole pixels of a cell that is square on the ground."""
+def cell_size(model: Loaded, scene: Scene, metres: float | None, look: Look | None = None) -> Size:
+    """The width and height in whole pixels of a cell that is square on the ground.
+
+    For a user's own scenes, the default is the size of the images that they were learned from.
+    """
+    added, own = model.manifest.added, isinstance(look, Classifying) and look.method == "probe"
+    usual = max(added.side or 0, SMALLEST_CELL) if own else USUAL_CELL
     if metres is not None and not (isinstance(metres, Real) and 0 < metres < 1e8):
         raise GeoditError(f"--cell needs a positive number of metres, not {metres!r}")
     if scene.spacing is None or scene.gsd is None:
         if metres is not None:
             raise GeoditError(f"{scene.name}: has no known resolution, so a cell in metres needs --gsd")
-        return USUAL_CELL, USUAL_CELL
-    metres = metres or max(USUAL_CELL * scene.gsd, model.manifest.defaults.ground.cell or 0)
+        return usual, usual
+    if metres is None and own:
+        metres = max(added.ground.cell or usual * scene.gsd, SMALLEST_CELL * max(scene.spacing))
+    metres = metres or max(usual * scene.gsd, model.manifest.defaults.ground.cell or 0)
     width, height = (round(metres / step) for step in scene.spacing)
     if min(width, height) < SMALLEST_CELL:
         least = SMALLEST_CELL * max(scene.spacing)

@@ -10,22 +10,24 @@ from typing import Any, Unpack, cast
 
 import torch
 
-from geodit.errors import GeoditError, ImageError, NotLearnedError
+from geodit.errors import GeoditError, NotLearnedError
 from geodit.imagery import Scene
 from geodit.imagery.area import Area
 from geodit.models.checkpoint import DEFAULT_MODEL
 from geodit.models.manifest import Skill
 from geodit.predict.choosing import choose
-from geodit.predict.counting import answer_from_boxes, chance_of_none
+from geodit.predict.counting import chance_of_none
+from geodit.predict.detected import count, detected, find_all, notes_on
 from geodit.predict.eyes import Pixels
-from geodit.predict.finding import Detections, find, frames_an_object, require_detail, summarise
+from geodit.predict.finding import find, frames_an_object, summarise
 from geodit.predict.inputs import Images, each_scene, gather, is_many
 from geodit.predict.loading import Loaded
-from geodit.predict.looking import Asking, Captioning, Classifying, Look, calibrated, check_scale, glance
+from geodit.predict.looking import Asking, Captioning, Classifying, Look, check_scale, seen_whole
 from geodit.predict.mapping import Survey, answer_cells, cell_size, survey
 from geodit.predict.options import Options, resolve
 from geodit.predict.reading import names_in, read_class, read_each, read_question, tidy
 from geodit.predict.results import Result
+from geodit.predict.spelled import detect_in_text, ground_in_text
 from geodit.tasks import intents, prompts
 
 IMAGES_AT_ONCE = {"cpu": 8, "mps": 32, "cuda": 128}
@@ -63,7 +65,7 @@ class Model(Loaded):
         look = Captioning(resolve(self.manifest.defaults.caption, given))
 
         def one(scene: Scene, area: Area) -> tuple[Result, Pixels, str]:
-            blank, tile = self._glance(look, scene, area)
+            blank, tile = seen_whole(self.checkpoint, look, scene, area)
             return blank, tile, self._caption_prompt(scene, area)
 
         results: list[Result] = []
@@ -80,7 +82,9 @@ class Model(Loaded):
         If any of these is new to the model, SigLIP-2's text tower weighs them all, as ``method`` then says.
         """
         look, results = self._classifying(labels, options), list[Result]()
-        for blanks, features in self._batches(each_scene(image, options, partial(self._glance, look)), look):
+        for blanks, features in self._batches(
+            each_scene(image, options, partial(seen_whole, self.checkpoint, look)), look
+        ):
             results += map(_about, blanks, look(self.checkpoint, features))
         return results if is_many(image) else results[0]
 
@@ -88,15 +92,20 @@ class Model(Loaded):
     def detect(
         self, image: Images, classes: Sequence[str] | None = None, **options: Unpack[Options]
     ) -> Results:
-        """Find the objects of every class that the model knows, or of ``classes``, synonyms included."""
+        """Find the objects of every class that the model knows, or of ``classes``, synonyms included.
+
+        A model that learned a user's own classes looks for those, unless others are named.
+        """
         self.require("detect")
         resolve(self.manifest.defaults.boxes, options)
+        if self.manifest.spells_boxes:
+            return detect_in_text(self, image, names_in(classes, "class"), options)
         wanted = [read_class(self.checkpoint, name) for name in names_in(classes, "class")]
-        labels = wanted or self.manifest.learned.classes
+        labels = wanted or self.manifest.added.classes or self.manifest.learned.classes
 
         def one(scene: Scene, area: Area) -> Result:
             found = find(self, scene, area, labels, options)
-            boxes, blank = found.of(labels, self.min_score(options)), _detected(scene, area, found)
+            boxes, blank = found.of(labels, self.min_score(options)), detected(scene, area, found)
             if {*labels} <= {*found.skipped}:
                 return replace(blank, text="nothing looked for")
             score = mean(box.score for box in boxes) if boxes else chance_of_none(found.of(labels))
@@ -109,6 +118,8 @@ class Model(Loaded):
     def ground(self, image: Images, phrase: str | Sequence[str], **options: Unpack[Options]) -> Results:
         """Find what a phrase refers to. A list of phrases gives a list of results, image by image."""
         self.require("ground")
+        if self.manifest.spells_boxes:
+            return ground_in_text(self, image, phrase, options)
         choosing = resolve(self.manifest.defaults.answer, options)
         phrases = read_each(self.checkpoint, phrase, "phrase", read_class, options.get("on_error"))
         # A stricter min_score must not change which object is the leftmost, so it applies after the choice.
@@ -116,8 +127,8 @@ class Model(Loaded):
         fitted = partial(self.manifest.calibrated, "ground/detector")
 
         def one(scene: Scene, area: Area) -> list[Result]:
-            found = self._find_all(scene, area, [label for _, label in phrases], options)
-            blank, results = _detected(scene, area, found), []
+            found = find_all(self, scene, area, [label for _, label in phrases], options)
+            blank, results = detected(scene, area, found), []
             for text, label in phrases:
                 meant = choose(self.checkpoint, text, found.of([label], among_score), area.bbox, choosing)
                 scored = (replace(box, score=fitted(box.score)) for box in meant)
@@ -138,8 +149,12 @@ class Model(Loaded):
         counted = {text: (intent, label) for text, (intent, label) in questions if intent != intents.LOOK}
 
         def one(scene: Scene, area: Area) -> tuple[Result | None, Pixels | None, dict[str, Result]]:
-            blank, tile = self._glance(look, scene, area) if look.questions else (None, None)
-            return blank, tile, self._count(scene, area, counted, options) if counted else {}
+            blank, tile = seen_whole(self.checkpoint, look, scene, area) if look.questions else (None, None)
+            return (
+                blank,
+                tile,
+                count(self, scene, area, counted, self.min_score(options), options) if counted else {},
+            )
 
         results = []
         for blanks, features, each in self._batches(each_scene(image, options, one), look):
@@ -164,17 +179,15 @@ class Model(Loaded):
         look, asked, (intent, label) = self._map_task(task, question, labels, options)
 
         def one(scene: Scene, area: Area) -> Result:
-            job = Survey(look, cell_size(self, scene, cell))
+            job = Survey(look, cell_size(self, scene, cell, look))
             blank = replace(Result.about(scene, area), prompt=asked, cells=True)
             if look is None:
-                found = self._find_all(scene, area, [label], options)
-                blank = replace(blank, method="detector", notes=self._notes(found, label))
-            elif isinstance(look, Classifying) and look.tower:
-                blank = replace(blank, method="text tower")
+                found = find_all(self, scene, area, [label], options)
+                blank = replace(blank, method="detector", notes=notes_on(self, found, label))
             else:
-                check_scale(
-                    self.checkpoint, scene, [*map(min, job.cell, scene.size)], "pass a smaller --cell"
-                )
+                blank = replace(blank, method=look.method if isinstance(look, Classifying) else "core")
+                size = [*map(min, job.cell, scene.size)]
+                check_scale(self.checkpoint, look, scene, size, "pass a smaller --cell")
             boxes, empty = survey(self, scene, area, job, options)
             if look is None:
                 boxes = answer_cells(self, boxes, job.cell, intent, label, found, self.min_score(options))
@@ -233,50 +246,15 @@ class Model(Loaded):
         skills = self.manifest.learned.skills
         if not area.is_part or "region" not in skills:
             return prompts.CAPTION
-        framed = "detect" not in skills or frames_an_object(self, scene, area.bbox)
+        finds = "detect" in skills and not self.manifest.spells_boxes
+        framed = not finds or frames_an_object(self, scene, area.bbox)
         return prompts.REGION if framed else prompts.CAPTION
-
-    def _find_all(self, scene: Scene, area: Area, labels: Sequence[str], options: Options) -> Detections:
-        for label in labels:
-            require_detail(self, scene, label)
-        return find(self, scene, area, labels, options)
-
-    def _count(
-        self, scene: Scene, area: Area, questions: dict[str, tuple[str, str]], options: Options
-    ) -> dict[str, Result]:
-        """The answers that follow from the detector's boxes, for questions with their intent and class."""
-        found = self._find_all(scene, area, [label for _, label in questions.values()], options)
-        blank, min_score, answers = _detected(scene, area, found), self.min_score(options), {}
-        for question, (intent, label) in questions.items():
-            text, score = answer_from_boxes(intent, found.of([label]), min_score, area.bbox)
-            boxes, notes = found.of([label], min_score), self._notes(found, label)
-            result = replace(blank, text=text, score=score, boxes=boxes, notes=notes)
-            answers[question] = calibrated(self.checkpoint, "ask", result)
-        return answers
-
-    def _notes(self, found: Detections, label: str) -> tuple[str, ...]:
-        return (*found.notes, *filter(None, [self.manifest.defaults.caveats.get(label)]))
-
-    def _glance(self, look: Look, scene: Scene, area: Area) -> tuple[Result, Pixels]:
-        x1, y1, x2, y2 = area.bbox
-        if not (isinstance(look, Classifying) and look.tower):
-            check_scale(self.checkpoint, scene, (x2 - x1, y2 - y1), "use map, or pass --aoi or --box")
-        tile = glance(scene, area.bbox, look.view(self.checkpoint))
-        if tile is None:
-            raise ImageError(
-                f"{scene.name}: {'the box ' * area.is_part}is blank: it holds no data, or one colour only"
-            )
-        return Result.about(scene, area), tile
 
     def _batches(self, glances: Iterator[tuple[Any, ...]], look: Look) -> Iterator[tuple[Any, ...]]:
         """Results with nothing in them yet, their images' features, and whatever else came with each."""
         while batch := list(islice(glances, self.batch_size)):
             blanks, tiles, *rest = zip(*batch, strict=True)
             yield blanks, None if tiles[0] is None else self.eyes(tiles, look.view(self.checkpoint)), *rest
-
-
-def _detected(scene: Scene, area: Area, found: Detections) -> Result:
-    return replace(Result.about(scene, area), method="detector", notes=found.notes, skipped=found.skipped)
 
 
 def _about(blank: Result, said: Result) -> Result:

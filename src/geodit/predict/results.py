@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from geodit.imagery.opening import Origin
     from geodit.imagery.stretch import Stretch
 
-Method = Literal["core", "detector", "text tower"]
+Method = Literal["core", "detector", "text tower", "probe"]
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Result:
         prompt: The question or phrase.
         region: The part of the image that it is about, if not all.
         method: Whether the core wrote the text, it follows from the detector's boxes, or SigLIP-2's
-            text tower chose it.
+            text tower or the probe for a user's own scenes chose it.
         trace: The text's tokens, where the sampler wrote them.
         notes: What the user should know about this result.
         skipped: The classes that the pixels were too coarse to look for.

@@ -78,11 +78,15 @@ def write_captions(
     checkpoint: Checkpoint, features: Tensor, asked: Sequence[str], decoding: Decoding
 ) -> list[Written]:
     """A caption for each image's features [B, N, channels], after the prompt that it is ``asked`` with."""
-    visual = checkpoint.network.projector(features)
     texts: dict[int, Written] = {}
     for prompt in set(asked):
         rows = [index for index, each in enumerate(asked) if each == prompt]
-        texts |= dict(zip(rows, _captions(checkpoint, visual[rows], prompt, decoding), strict=True))
+        writer = checkpoint.experts.get("caption", checkpoint)
+        writer = (
+            writer if prompt == prompts.CAPTION or "region" in writer.manifest.learned.skills else checkpoint
+        )
+        visual = writer.network.projector(features)[rows]
+        texts |= dict(zip(rows, _captions(writer, visual, prompt, decoding), strict=True))
     return [texts[index] for index in range(len(asked))]
 
 

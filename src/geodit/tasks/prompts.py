@@ -6,6 +6,8 @@ CLASSIFY = "classify the scene"
 QUESTION = "question: {}"
 PHRASE = "find: {}"
 ALL = (CAPTION, REGION, CLASSIFY, QUESTION, PHRASE)
+DETECT = "detect all objects"
+"""Only for a backbone that writes its boxes as text."""
 
 
 def scene_label(name: str) -> str:

@@ -1,6 +1,8 @@
 """Text to and from a canvas of subwords."""
 
+import json
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import pairwise, takewhile
 from typing import Self
@@ -9,8 +11,11 @@ import torch
 from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers, trainers
 from torch import Tensor
 
+from geodit.tasks.chat import Template
+
 END, MASK = "<|endoftext|>", "<|mdm_mask|>"
 """LLaDA's names for the token that ends and pads a text, and for the mask."""
+_SPECIAL = re.compile(r"(<\|\w+\|>)")
 
 
 def normalise(text: str) -> str:
@@ -24,15 +29,26 @@ def stutters(text: str) -> bool:
 
 
 class Vocabulary:
-    """A tokenizer with a mask and an end token."""
+    """A tokenizer with a mask and an end token.
 
-    def __init__(self, tokenizer: Tokenizer) -> None:
-        self.tokenizer = tokenizer
+    Attributes:
+        stop: The token that closes an answer before its padding, if there is a chat template.
+        before, after: The template's tokens before the image and after the prompt.
+    """
+
+    def __init__(self, tokenizer: Tokenizer, template: Template | None = None) -> None:
+        self.tokenizer, self.template = tokenizer, template
         self.tokenizer.encode_special_tokens = True  # a user's text that spells one of them stays text
         end, mask = tokenizer.token_to_id(END), tokenizer.token_to_id(MASK)
         if end is None or mask is None:
             raise ValueError(f"the tokenizer needs the tokens {END} and {MASK}")
         self.end, self.mask = end, mask
+        self.before, self.after, stop = map(self._marked_up, template or ("", "", ""))
+        self.stop = stop[0] if stop else None
+
+    def __deepcopy__(self, memo: dict[int, object]) -> Self:
+        """It never changes, and a copied tokenizer would forget how to treat special tokens."""
+        return self
 
     @classmethod
     def learn(cls, texts: Iterable[str], size: int) -> Self:
@@ -60,11 +76,22 @@ class Vocabulary:
         tokenizer.add_special_tokens([MASK])
         return cls(tokenizer)
 
+    def with_words(self, texts: Iterable[str], most: int) -> Self:
+        """A learned vocabulary with a token more for each of the commonest words that it spells in pieces."""
+        split = self.tokenizer.pre_tokenizer.pre_tokenize_str
+        content = json.loads(self.tokenizer.to_str())
+        known = content["model"]["vocab"]
+        counts = Counter(word for text in texts for word, _ in split(f" {text}") if word not in known)
+        for word, _ in counts.most_common(most):
+            known[word] = len(known)
+        content["model"]["ignore_merges"] = True  # a word that has a token is not taken apart
+        return type(self)(Tokenizer.from_str(json.dumps(content)))
+
     def __len__(self) -> int:
         return self.tokenizer.get_vocab_size()
 
     def encode(self, text: str) -> list[int]:
-        return self.tokenizer.encode(f" {text}", add_special_tokens=False).ids
+        return self.tokenizer.encode(text if self.template else f" {text}", add_special_tokens=False).ids
 
     def decode(self, tokens: Sequence[int]) -> str:
         return self.tokenizer.decode(tokens).strip()
@@ -75,8 +102,21 @@ class Vocabulary:
 
     def canvas(self, texts: Sequence[str], length: int) -> Tensor:
         """Tokens [len(texts), length], cut or padded with end tokens."""
-        return torch.tensor([(self.encode(text) + [self.end] * length)[:length] for text in texts])
+        closing = [self.end if self.stop is None else self.stop] + [self.end] * length
+        return torch.tensor([(self.encode(text) + closing)[:length] for text in texts])
 
     def written(self, canvas: Sequence[int]) -> list[int]:
         """The tokens before the first end token."""
-        return list(takewhile(lambda token: token != self.end, canvas))
+        return list(takewhile(lambda token: token not in (self.end, self.stop), canvas))
+
+    def _marked_up(self, text: str) -> list[int]:
+        """A template's tokens, special ones included."""
+        tokens = []
+        for part in filter(None, _SPECIAL.split(text)):
+            if not _SPECIAL.fullmatch(part):
+                tokens += self.encode(part)
+            elif (token := self.tokenizer.token_to_id(part)) is None:
+                raise ValueError(f"the tokenizer lacks the token {part}")
+            else:
+                tokens.append(token)
+        return tokens

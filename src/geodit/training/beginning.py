@@ -7,20 +7,25 @@ import torch
 
 from geodit import __version__
 from geodit.diffusion.consensus import ending_table, rarity_table
+from geodit.errors import RecipeError
 from geodit.models.captioner import CaptionerConfig
 from geodit.models.checkpoint import TOKENIZER, Checkpoint, read_checkpoint, read_tokenizer
 from geodit.models.geodit import GeoDiT, GeoDiTConfig
 from geodit.models.hardware import DTYPES, Precision
 from geodit.models.kinds import build_encoder, build_network
 from geodit.models.lexicon import distil, lexicon_tokenizer
+from geodit.models.llada import extend_vocabulary, load_backbone
 from geodit.models.manifest import Learned, Manifest, Provenance, TrainingData
 from geodit.models.projector import Standardising
 from geodit.models.published import expecting
+from geodit.models.siglip import SigLIP
 from geodit.tasks import prompts
+from geodit.tasks.chat import TEMPLATES
 from geodit.tasks.vocabulary import Vocabulary
 from geodit.training.crops import Crop
 from geodit.training.curriculum import Curriculum
 from geodit.training.features import Features
+from geodit.training.inheritance import inheritance, take_core
 from geodit.training.sources.captions import Captions
 
 STANDARDISING_CROPS = 256
@@ -29,14 +34,26 @@ STANDARDISING_CROPS = 256
 class Beginning:
     """Builds the model, and gives it its first weights unless a saved state brings them."""
 
-    def __init__(self, curriculum: Curriculum, precision: Precision, name: str) -> None:
+    def __init__(
+        self, curriculum: Curriculum, precision: Precision, name: str, parent: Checkpoint | None = None
+    ) -> None:
         recipe, config = curriculum.recipe, curriculum.recipe.model
         self._curriculum = curriculum
-        self._parent = read_checkpoint(recipe.start_from, torch.float32) if recipe.start_from else None
+        if recipe.start_from and not parent:
+            parent = read_checkpoint(recipe.start_from, torch.float32)
+        self._parent = parent
         sources = curriculum.train.values()
         lexicon = config.lexicon if isinstance(config, GeoDiTConfig) else None
-        if self._parent:
-            vocabulary = self._parent.network.vocabulary
+        if parent:
+            vocabulary = parent.network.vocabulary
+            if vocabulary.template != (
+                TEMPLATES[config.chat] if isinstance(config, GeoDiTConfig) and config.chat else None
+            ):
+                raise RecipeError(f"{parent.name}: has another chat template than the recipe's model")
+            if recipe.new_words:
+                vocabulary = vocabulary.with_words((t for s in sources for t in s.texts()), recipe.new_words)
+        elif isinstance(config, GeoDiTConfig) and config.backbone:
+            vocabulary = extend_vocabulary(config, read_tokenizer(config.backbone.file(TOKENIZER)))
         elif isinstance(config, CaptionerConfig) and config.gpt2:
             with expecting("GPT-2", config.gpt2):
                 vocabulary = Vocabulary.with_mask(read_tokenizer(config.gpt2.file(TOKENIZER)))
@@ -46,11 +63,24 @@ class Beginning:
             vocabulary = Vocabulary.learn(texts + [*prompts.ALL] * prompted, recipe.subwords)
 
         own_encoder = any("encoder" in stage.train for stage in recipe.stages)
-        own_encoder |= bool(self._parent and self._parent.own_encoder)
+        own_encoder |= bool(parent and parent.own_encoder)
         encoder = build_encoder(config, DTYPES["fp32" if own_encoder else precision])
         torch.manual_seed(recipe.seed)
-        words = lexicon_tokenizer(lexicon) if lexicon else None
+        words = None
+        if lexicon:
+            inherited = (
+                parent and isinstance(parent.network, GeoDiT) and parent.network.config.lexicon == lexicon
+            )
+            words = parent.geodit.words if parent and inherited else lexicon_tokenizer(lexicon)
         network = build_network(config, encoder, vocabulary, words, len(curriculum.classes))
+        if recipe.backbone:
+            assert isinstance(network, GeoDiT) and isinstance(encoder, SigLIP)
+            if parent:
+                take_core(network, parent)
+            else:
+                own_encoder |= load_backbone(network, encoder, DTYPES[precision])
+        if own_encoder:
+            encoder.float()
         references = (
             texts for source in sources if isinstance(source, Captions) for texts in source.references
         )
@@ -64,20 +94,13 @@ class Beginning:
     def initialise(self, features: Features) -> None:
         """Standardise the projectors, bring in a lexicon or GPT-2, and take what fits from the parent."""
         checkpoint, network = self.checkpoint, self.checkpoint.network
-        own = checkpoint.modules().state_dict()
-        given = self._parent.modules().state_dict() if self._parent else {}
-        if self._parent and self._parent.manifest.learned.classes != checkpoint.manifest.learned.classes:
-            given = {name: tensor for name, tensor in given.items() if ".detector.canvas." not in name}
-        given = {
-            name: tensor for name, tensor in given.items() if name in own and own[name].shape == tensor.shape
-        }
-
+        given = inheritance(self._parent, checkpoint) if self._parent else {}
         projectors: list[Standardising] = [network.projector]
         if isinstance(network, GeoDiT) and network.detector:
             projectors.append(network.detector.projector)
         for windows, (projector, view) in enumerate(zip(projectors, network.config.views, strict=True)):
             crops = self._first_crops(bool(windows))
-            if crops and view.normalise:
+            if crops and view.normalise and f"network.{'detector.' * windows}projector.centre" not in given:
                 crops = Random(0).sample(crops, min(len(crops), STANDARDISING_CROPS))
                 with torch.no_grad():
                     projector.standardise(features(crops, view))
@@ -108,14 +131,15 @@ def _manifest(curriculum: Curriculum, precision: Precision) -> Manifest:
     learned = Learned(
         skills=tuple(sorted({skill for source in sources.values() for skill in source.skills})),
         scenes=tuple(sorted({label for source in sources.values() for label in source.scenes})),
-        classes=curriculum.classes,
+        classes=curriculum.classes
+        or tuple(sorted({label for each in sources.values() for label in each.classes})),
     )
     data = tuple(
         TrainingData(
             name=name,
             lessons=entry.lessons,
             split=entry.split,
-            images=len({example.image for example in sources[name].examples}),
+            images=sources[name].images,
             credit=entry.credit,
         )
         for name, entry in recipe.data.items()

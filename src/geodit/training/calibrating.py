@@ -27,8 +27,8 @@ def calibrate(checkpoint: Checkpoint, curriculum: Curriculum, dtype: torch.dtype
     """The manifest with a fit for each task and method. Detection is first: other scores build on it."""
     if not curriculum.recipe.calibrate:
         return checkpoint.manifest
-    network, encoder = deepcopy(checkpoint.network).to(dtype), checkpoint.encoder
-    network.vocabulary = checkpoint.network.vocabulary
+    network, encoder = deepcopy(checkpoint.network), checkpoint.encoder
+    network.to(encoder.patch_embedding.weight.device, dtype)
     encoder = deepcopy(encoder).to(dtype) if checkpoint.own_encoder else encoder
     manifest = checkpoint.manifest
     for task in ("detect", "ground", "ask", "classify"):

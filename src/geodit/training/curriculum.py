@@ -1,7 +1,8 @@
 """A recipe's data, and the lessons of each step."""
 
 import hashlib
-from collections.abc import Callable
+from array import array
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, lru_cache, partial
 from pathlib import Path
@@ -12,13 +13,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from geodit.datasets import Example, Task, read_dataset
-from geodit.errors import DataError
+from geodit.errors import DataError, RecipeError
 from geodit.evaluation.leakage import is_known
 from geodit.imagery.fingerprint import fingerprint, fingerprint_table
 from geodit.tasks import prompts
 from geodit.training.instructions.strays import strew
 from geodit.training.lessons import Lesson, WindowLesson
-from geodit.training.recipe import Recipe, Stage
+from geodit.training.recipe import Recipe
+from geodit.training.schedule import Stage
 from geodit.training.sources.base import Context, Data, DataFile, Source
 from geodit.training.sources.boxes import WindowData
 
@@ -31,10 +33,12 @@ class Curriculum:
     Attributes:
         train, val: Sources by the name of their entry.
         classes: The detector's classes.
+        recipe: The recipe, with its epochs as steps.
     """
 
-    def __init__(self, recipe: Recipe, root: Path) -> None:
-        self.recipe, self.root = recipe, root
+    def __init__(self, recipe: Recipe, root: Path, given: Mapping[str, list[Example]] | None = None) -> None:
+        """Examples that are ``given``, by their split, take the place of the recipe's files."""
+        self.recipe, self.root, self._given = recipe, root, given
         self._fingerprint = cache(fingerprint)
         self._read: Callable[[str, str | None, str | None, str, Task], list[Example]] = cache(self._read_file)
         kept_out = (each.image for data in recipe.keep_out for each in self.read(data.split, data, data.task))
@@ -50,8 +54,13 @@ class Curriculum:
         for name, data in recipe.data.items():
             self.train[name] = self._source(name, data, "train")
         self.val = {name: self._source(name, data, "val") for name, data in recipe.data.items() if data.val}
+        if recipe.keep_out and any(source.streams for source in self.train.values()):
+            raise RecipeError("keep_out compares every training image, which streamed data are too large for")
+        self.recipe = recipe.in_steps({name: len(source) for name, source in self.train.items()})
 
     def read(self, split: str, data: DataFile, task: Task) -> list[Example]:
+        if self._given is not None:
+            return self._given[split]
         return self._read(data.path, data.layout, data.images, split, task)
 
     def lessons(self, stage: Stage, step: int) -> dict[str, list[Lesson]]:
@@ -83,6 +92,7 @@ class Curriculum:
         """Identifies the training images and their annotations, wherever they lie."""
         examples = (each for source in self.train.values() for each in source.examples)
         content = repr([(each.prompt, each.answers, each.boxes, each.region) for each in examples])
+        content += "".join(source.digest for source in self.train.values())
         return hashlib.sha256(content.encode() + self.seen().tobytes()).hexdigest()
 
     def _read_file(
@@ -102,8 +112,9 @@ class Curriculum:
             if part == "train"
             else partial(self.read, str(data.val))
         )
+        seed = f"{self.recipe.seed} {name}"
         source = data.source(
-            Context(part, f"{self.recipe.seed} {name}", read, self.recipe.model, self.classes, self.train)
+            Context(part, seed, read, self.recipe.model, self.classes, self.train, self.root)
         )
         if not len(source):
             raise DataError(f"data.{name}: has no lessons to {'train' if part == 'train' else 'validate'} on")
@@ -117,5 +128,5 @@ def _strewn(lesson: Lesson, share: float, rng: Random) -> Lesson:
 
 
 @lru_cache(maxsize=64)
-def _shuffled(size: int, seed: str) -> list[int]:
-    return Random(seed).sample(range(size), size)
+def _shuffled(size: int, seed: str) -> Sequence[int]:
+    return array("q", Random(seed).sample(range(size), size))

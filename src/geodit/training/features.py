@@ -44,12 +44,12 @@ class CachedFeatures(Features):
     a renamed file is found again, and a changed one is not.
     """
 
-    def __init__(self, encoder: Encoder) -> None:
+    def __init__(self, encoder: Encoder, folder: Path | None = None) -> None:
         super().__init__(encoder)
         weights = hashlib.sha256()
         for tensor in encoder.state_dict().values():
             weights.update(tensor.cpu().flatten().view(torch.uint8).numpy().data)
-        self.folder = cache_folder("features") / weights.hexdigest()[:16]
+        self.folder = (folder or cache_folder("features")) / weights.hexdigest()[:16]
         self._content = cache(_digest)
 
     def __call__(self, crops: Sequence[Crop], view: View) -> Tensor:

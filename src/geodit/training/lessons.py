@@ -11,7 +11,8 @@ class TextLesson:
     """Answers to one prompt, which share its pass through the core. ``crop`` is None for text alone.
 
     ``blank`` is the chance that an answer is masked entirely. A short one is settled by the first pass,
-    so that is the pass to practise.
+    so that is the pass to practise. An ``elastic`` canvas grows to hold the longest answer in its
+    batch, as in LLaDA's tuning.
     """
 
     crop: Crop | None
@@ -19,6 +20,7 @@ class TextLesson:
     answers: tuple[str, ...]
     length: int
     blank: float = 0
+    elastic: bool = False
 
 
 @dataclass(frozen=True)
@@ -46,3 +48,10 @@ class ChoiceLesson:
 
 
 Lesson = TextLesson | WindowLesson | ChoiceLesson
+
+
+def canvas_of(lesson: Lesson) -> tuple[object, ...]:
+    """What lessons must have in common to share a batch. It starts with their type."""
+    if isinstance(lesson, TextLesson):
+        return TextLesson, lesson.crop is None, None if lesson.elastic else lesson.length
+    return (type(lesson),)

@@ -12,8 +12,11 @@ from geodit.models.canvases.geometry import Objects
 from geodit.models.checkpoint import Checkpoint
 from geodit.models.geodit import GeoDiT
 from geodit.training.features import Features
-from geodit.training.lessons import ChoiceLesson, Lesson, TextLesson, WindowLesson
-from geodit.training.recipe import Stage
+from geodit.training.lessons import ChoiceLesson, Lesson, TextLesson, WindowLesson, canvas_of
+from geodit.training.schedule import Stage
+
+LONGEST_ANSWER = 256
+"""In tokens."""
 
 
 class Objective(nn.Module):
@@ -21,7 +24,8 @@ class Objective(nn.Module):
 
     def __init__(self, checkpoint: Checkpoint, features: Features, stage: Stage) -> None:
         super().__init__()
-        self.network, self.encoder = checkpoint.network, checkpoint.encoder
+        self.network = checkpoint.network
+        self.encoder = checkpoint.encoder if "encoder" in stage.train else None
         self.classes = checkpoint.manifest.learned.classes
         self.features, self.stage = features, stage
 
@@ -29,11 +33,10 @@ class Objective(nn.Module):
         groups: dict[Any, list[tuple[str, Any]]] = defaultdict(list)
         for name, drawn in lessons.items():
             for lesson in drawn:
-                shape = (lesson.crop is None, lesson.length) if isinstance(lesson, TextLesson) else ()
-                groups[type(lesson), shape].append((name, lesson))
+                groups[canvas_of(lesson)].append((name, lesson))
         methods = {TextLesson: self._text, WindowLesson: self._windows, ChoiceLesson: self._choices}
         losses = defaultdict(list)
-        for (kind, _), group in groups.items():
+        for (kind, *_), group in groups.items():
             each = methods[kind]([lesson for _, lesson in group])  # type: ignore[operator]
             for (name, _), loss in zip(group, each, strict=True):
                 losses[name].append(loss)
@@ -58,7 +61,11 @@ class Objective(nn.Module):
         counts = torch.tensor([len(lesson.answers) for lesson in lessons], device=self._device)
         owners = torch.repeat_interleave(counts)
         answers = [answer for lesson in lessons for answer in lesson.answers]
-        targets = network.vocabulary.canvas(answers, lessons[0].length).to(self._device)
+        length = max(lesson.length for lesson in lessons)
+        if lessons[0].elastic:
+            longest = max(len(network.vocabulary.encode(answer)) for answer in answers)
+            length = max(length, min(longest + 1, LONGEST_ANSWER))
+        targets = network.vocabulary.canvas(answers, length).to(self._device)
         blank = torch.tensor([float(lesson.blank) for lesson in lessons for _ in lesson.answers])
         if isinstance(network, GeoDiT):
             prefix = network.prefix([lesson.prompt for lesson in lessons], visual, self._noise)

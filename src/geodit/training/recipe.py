@@ -2,12 +2,14 @@
 
 import hashlib
 import json
+import math
 import tomllib
+from collections.abc import Mapping
 from importlib.resources import files
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, ValidationError, model_validator
+from pydantic import Field, NonNegativeInt, PositiveInt, ValidationError, model_validator
 
 from geodit.datasets import Task
 from geodit.datasets.text_files import read_text
@@ -19,53 +21,29 @@ from geodit.models.hub import Source
 from geodit.models.kinds import ConfigOfKind, Kind
 from geodit.models.manifest import Defaults
 from geodit.settings import Settings, explain
+from geodit.training.schedule import Stage
 from geodit.training.sources.base import DataFile
 from geodit.training.sources.boxes import ChoiceData, RegionData, WindowData
 from geodit.training.sources.captions import BorrowedData, CaptionData, SceneData
+from geodit.training.sources.instructions import InstructionData
 from geodit.training.sources.questions import AnswerData, RuleData
 
 FORMAT = 1
 BUNDLED = Path(str(files("geodit"))) / "recipes"
 TEXT_ONLY = ("readings", "choices")
 
-Part = Literal["encoder", "projector", "core"]
-""""core" takes in the canvases and the prompts' embedding. VCC-DiffNet's RMFE module is its projector."""
-
-Share = Annotated[float, Field(ge=0, lt=1)]
 AnyData = Annotated[
-    CaptionData | BorrowedData | SceneData | AnswerData | RuleData | WindowData | RegionData | ChoiceData,
+    CaptionData
+    | BorrowedData
+    | SceneData
+    | AnswerData
+    | RuleData
+    | WindowData
+    | RegionData
+    | ChoiceData
+    | InstructionData,
     Field(discriminator="lessons"),
 ]
-
-
-class Stage(Settings):
-    """A stretch of AdamW with a linear warm-up and a cosine decay. The defaults are the paper's.
-
-    Attributes:
-        train: The parts that learn; the others are frozen.
-        batch: How many lessons each entry of the data gives to a step.
-        block_rate: The learning rate of the core's blocks, as a multiple of the stage's.
-        warm_up: The share of the steps in which the learning rate rises.
-        weighted: Whether the loss has LLaDA's 1/t weight.
-        feature_dropout: The share of its features' channels that each image loses.
-        word_noise: The spread of the noise on a lexicon's embeddings, whose own is 1.
-        stray_words: The share of questions and phrases that get meaningless words strewn in.
-    """
-
-    name: str
-    train: tuple[Part, ...] = Field(min_length=1)
-    batch: dict[str, PositiveInt] = Field(min_length=1)
-    steps: PositiveInt
-    learning_rate: PositiveFloat
-    block_rate: NonNegativeFloat = 1
-    warm_up: Share = 0.03
-    betas: tuple[Share, Share] = (0.9, 0.95)
-    weight_decay: NonNegativeFloat = 0
-    clip_norm: PositiveFloat = 1
-    weighted: bool = False
-    feature_dropout: Share = 0
-    word_noise: NonNegativeFloat = 0
-    stray_words: Share = 0
 
 
 class Split(DataFile):
@@ -89,6 +67,7 @@ class Recipe(Settings):
         kind: Which architecture ``model`` describes.
         start_from: A model whose vocabulary, and whose weights of the same name and shape, are the start.
         subwords: The size of the vocabulary that is learned from the answers otherwise.
+        new_words: How many of the answers' words the vocabulary of ``start_from`` may gain.
         keep_out: Images that must not be trained on, also as renamed or recompressed copies.
         calibrate: Examples on which the scores are fitted at the end.
         storage: The precision of the stored weights.
@@ -101,12 +80,13 @@ class Recipe(Settings):
     model: ConfigOfKind
     start_from: str | None = None
     subwords: int = Field(2048, ge=258)
+    new_words: NonNegativeInt = 0
     data: dict[str, AnyData] = Field(min_length=1)
     keep_out: tuple[Split, ...] = ()
     stages: tuple[Stage, ...] = Field(min_length=1)
     defaults: Defaults = Defaults()
     calibrate: tuple[Calibrating, ...] = ()
-    storage: Literal["fp32", "fp16"] = "fp32"
+    storage: Literal["fp32", "fp16", "bf16"] = "fp32"
     save_every: PositiveInt = 500
 
     @model_validator(mode="after")
@@ -128,6 +108,14 @@ class Recipe(Settings):
         for stage in self.stages:
             if "core" not in stage.train and all(self.data[n].lessons in TEXT_ONLY for n in stage.batch):
                 raise ValueError(f"stage {stage.name!r} shows no image, so it can only train the core")
+            if stage.stop and not any(self.data[name].val for name in stage.batch):
+                raise ValueError(f"stage {stage.name!r} can only stop early if some of its data have a val")
+            if stage.lora and self.kind != "geodit":
+                raise ValueError(f"a {self.kind} model takes no LoRA")
+        if "instructions" in kinds and not self.backbone:
+            raise ValueError("instructions are for a model with a backbone")
+        if self.new_words and (self.backbone or not self.start_from or self.kind != "geodit"):
+            raise ValueError("new_words extends the learned vocabulary of a GeoDiT that start_from names")
         tuned = any("encoder" in stage.train for stage in self.stages)
         if tuned and any(isinstance(data, CaptionData) and data.exemplars for data in self.data.values()):
             raise ValueError("exemplars are chosen by features, so they need a frozen encoder")
@@ -137,9 +125,40 @@ class Recipe(Settings):
     def steps(self) -> int:
         return sum(stage.steps for stage in self.stages)
 
+    @property
+    def backbone(self) -> Source | None:
+        return self.model.backbone if isinstance(self.model, GeoDiTConfig) else None
+
+    def keeps_backbone(self, stage: Stage) -> bool:
+        """Whether the core's own weights are still the published ones throughout a stage."""
+        earlier = self.stages[: [*map(id, self.stages)].index(id(stage))]
+        changed = any("core" in each.train for each in earlier) or ("core" in stage.train and not stage.lora)
+        return bool(self.backbone) and not self.start_from and not changed
+
+    def in_passes(self, micro_batch: int | None, processes: int) -> Self:
+        """With a micro-batch for every stage: the one given, its own, or an even share for each process."""
+
+        def size(stage: Stage) -> int | None:
+            share = math.ceil(sum(stage.batch.values()) / processes) if processes > 1 else None
+            return micro_batch or stage.micro_batch or share
+
+        stages = tuple(stage.model_copy(update={"micro_batch": size(stage)}) for stage in self.stages)
+        return self.model_copy(update={"stages": stages})
+
+    def in_steps(self, sizes: Mapping[str, int]) -> Self:
+        """With each stage's epochs as steps, from the number of lessons in each source."""
+
+        def steps(stage: Stage) -> int:
+            epoch = max(sizes[name] / count for name, count in stage.batch.items())
+            return math.ceil(stage.epochs * epoch) if stage.epochs else stage.steps
+
+        stages = tuple(each.model_copy(update={"steps": steps(each), "epochs": None}) for each in self.stages)
+        return self.model_copy(update={"stages": stages})
+
     def digest(self) -> str:
         """Identifies what decides the weights, so that a run is only ever continued as it began."""
-        free = {"defaults", "calibrate", "storage", "save_every"}
+        free: dict[str, Any] = dict.fromkeys(("defaults", "calibrate", "storage", "save_every"), True)
+        free["stages"] = {"__all__": {"recompute"}}
         return hashlib.sha256(self.model_dump_json(exclude=free, exclude_defaults=True).encode()).hexdigest()
 
 

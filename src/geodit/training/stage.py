@@ -5,21 +5,23 @@ from collections import defaultdict
 from statistics import mean
 
 import torch
-from accelerate import Accelerator
-from torch.optim import AdamW
 
 from geodit.errors import GeoditError
-from geodit.models.checkpoint import Checkpoint
 from geodit.progress import console, progress
 from geodit.training.curriculum import Curriculum
 from geodit.training.curve import write_curve
-from geodit.training.features import Features
-from geodit.training.objective import Objective
-from geodit.training.recipe import Stage
+from geodit.training.learner import Learner
 from geodit.training.run import Run
+from geodit.training.schedule import Stage
+from geodit.training.sharding import held_like
+from geodit.training.team import Team
 
 RECORD_EVERY = 25
 VALIDATION_BATCH = 32
+
+
+class DivergedError(GeoditError):
+    """A loss or a gradient is not finite."""
 
 
 def learning_rate(stage: Stage, step: int) -> float:
@@ -30,76 +32,93 @@ def learning_rate(stage: Stage, step: int) -> float:
     return stage.learning_rate * (1 + math.cos(math.pi * (step - rise) / (stage.steps - rise))) / 2
 
 
-def train_stage(
-    stage: Stage,
-    first: int,
-    run: Run,
-    checkpoint: Checkpoint,
-    curriculum: Curriculum,
-    features: Features,
-    accelerator: Accelerator,
-) -> None:
-    """Take a run through what is left of a stage that begins at step ``first``."""
-    recipe, objective = curriculum.recipe, Objective(checkpoint, features, stage)
-    objective, optimiser = accelerator.prepare(objective, _optimiser(objective, stage))
-    if run.step > first:
-        run.restore_optimiser(optimiser)
-    recent: dict[str, list[float]] = defaultdict(list)
-    with progress(f"Stage {stage.name}", stage.steps, run.step - first) as advance:
-        for step in range(run.step - first, stage.steps):
-            torch.manual_seed(hash((recipe.seed, run.step)))
-            for group in optimiser.param_groups:
-                group["lr"] = group["rate"] * learning_rate(stage, step)
-            losses = objective.train()(curriculum.lessons(stage, step))
-            total = sum(recipe.data[name].weight * loss for name, loss in losses.items())
-            accelerator.backward(total)
-            if not accelerator.clip_grad_norm_(objective.parameters(), stage.clip_norm).isfinite():
-                raise GeoditError(
-                    f"{run.folder}: the loss diverged at step {run.step + 1}; lower the learning rate"
-                )
-            optimiser.step()
-            optimiser.zero_grad()
-            run.step += 1
-            advance(1)
+class StageRun:
+    """Takes a run through what is left of a stage that begins at its step ``first``."""
 
-            for name, loss in losses.items():
-                recent[name].append(loss.item())
-            saving = run.step % recipe.save_every == 0 or step + 1 == stage.steps
-            if saving or run.step % RECORD_EVERY == 0:
-                run.history.append(
-                    {"step": run.step, "train": {name: mean(recent.pop(name)) for name in losses}}
-                )
-            if saving:
-                record = run.history[-1]
-                record["val"] = _validate(objective, curriculum, stage)
-                run.save(checkpoint.modules(), optimiser)
-                write_curve(run.history, run.folder)
-                part = "val" if record["val"] else "train"
-                figures = ", ".join(f"{name} {loss:.3f}" for name, loss in record[part].items())
-                console.print(f"Step {run.step} of {recipe.steps}, {part} loss: {figures}")
+    def __init__(
+        self, stage: Stage, first: int, run: Run, learner: Learner, curriculum: Curriculum, team: Team
+    ):
+        self._stage, self._first, self._run = stage, first, run
+        self._learner, self._curriculum, self._team = learner, curriculum, team
+        self._last = first + stage.steps
+        self._best: dict[str, torch.Tensor] = {}
+        if run.step > first:
+            learner.set_weights(run.take("model"))
+            learner.set_moments(run.take("optimiser"))
+            own = learner.weights()
+            self._best = {name: held_like(tensor, own[name]) for name, tensor in run.take("best")}
 
+    def train(self) -> None:
+        stage, run, recipe = self._stage, self._run, self._curriculum.recipe
+        recent: dict[str, list[float]] = defaultdict(list)
+        if stage.stop and run.step == self._first:
+            self._keep_if_best(self._validate())
+        with progress(f"Stage {stage.name}", stage.steps, run.step - self._first) as advance:
+            while run.step < self._last:
+                step = run.step - self._first
+                lessons = self._curriculum.lessons(stage, step)
+                losses = self._learner.step(lessons, run.step, learning_rate(stage, step))
+                run.step += 1
+                if losses is None:
+                    raise self._diverged()
+                advance(1)
+                for name, loss in losses.items():
+                    recent[name].append(loss)
+                saving = run.step % recipe.save_every == 0 or run.step == self._last
+                checking = stage.stop and ((step + 1) % stage.stop.every == 0 or run.step == self._last)
+                if saving or checking or run.step % RECORD_EVERY == 0:
+                    means = {name: mean(recent.pop(name)) for name in losses}
+                    run.history.append({"step": run.step, "train": means})
+                if saving or checking:
+                    val = run.history[-1]["val"] = self._validate()
+                    shown = val or run.history[-1]["train"]
+                    figures = ", ".join(f"{name} {loss:.3f}" for name, loss in shown.items())
+                    line = f"Step {run.step} of {recipe.steps}, {'val' if val else 'train'} loss: {figures}"
+                    if checking:
+                        line += self._check(val)
+                    if saving or run.step == self._last:
+                        self._save()
+                    console.print(line)
 
-def _optimiser(objective: Objective, stage: Stage) -> AdamW:
-    """Freeze all but the stage's parts. Only matrices decay."""
-    alike = defaultdict(list)
-    for name, parameter in objective.named_parameters():
-        part = "encoder" if name.startswith("encoder.") else "projector" if ".projector." in name else "core"
-        if parameter.requires_grad_(part in stage.train).requires_grad:
-            rate = stage.block_rate if name.startswith("network.core.") else 1
-            alike[rate, stage.weight_decay * (parameter.ndim > 1)].append(parameter)
-    groups = [{"params": own, "rate": rate, "weight_decay": decay} for (rate, decay), own in alike.items()]
-    return AdamW(groups, stage.learning_rate, stage.betas, fused=True)
+    def _check(self, val: dict[str, float]) -> str:
+        """End the stage with its best weights if it is over or has stopped improving, and say so."""
+        run, stop = self._run, self._stage.stop
+        self._keep_if_best(val)
+        assert run.best is not None and stop is not None
+        best = run.best[0]
+        if run.step < self._last and run.step - best < stop.patience * stop.every:
+            return ""
+        self._learner.set_weights(iter(self._best.items()))
+        run.step, run.best, self._best = self._last, None, {}
+        run.skipped += self._last - best
+        return f"; stopping with the weights of step {best}, the best"
 
+    def _keep_if_best(self, val: dict[str, float]) -> None:
+        total = sum(self._curriculum.recipe.data[name].weight * loss for name, loss in val.items())
+        if self._run.best is None or total < self._run.best[1]:
+            self._run.best = self._run.step, total
+            self._best = {name: tensor.clone() for name, tensor in self._learner.weights().items()}
 
-@torch.no_grad()
-def _validate(objective: Objective, curriculum: Curriculum, stage: Stage) -> dict[str, float]:
-    """Each source's loss on its validation lessons, under the same masks each time."""
-    losses = {}
-    for name in (name for name in stage.batch if name in curriculum.val):
-        torch.manual_seed(0)
-        lessons = curriculum.validation(name)
-        batches = [
-            lessons[start : start + VALIDATION_BATCH] for start in range(0, len(lessons), VALIDATION_BATCH)
-        ]
-        losses[name] = sum(objective.eval()({name: b})[name].item() * len(b) for b in batches) / len(lessons)
-    return losses
+    def _validate(self) -> dict[str, float]:
+        """Each source's loss on its validation lessons, under the same masks each time."""
+        losses, size = {}, self._stage.micro_batch or VALIDATION_BATCH
+        for name in (name for name in self._stage.batch if name in self._curriculum.val):
+            torch.manual_seed(0)
+            lessons = self._curriculum.validation(name)
+            batches = (lessons[start : start + size] for start in range(0, len(lessons), size))
+            total = sum(self._learner.measure({name: each})[name].item() * len(each) for each in batches)
+            losses[name] = total / len(lessons)
+        # Their mean, so that all processes decide alike even where their devices round differently.
+        agreed = [total / self._team.size for total in self._team.total([*losses.values()])]
+        if not all(map(math.isfinite, agreed)):
+            raise self._diverged()
+        return dict(zip(losses, agreed, strict=True))
+
+    def _save(self) -> None:
+        learner, run = self._learner, self._run
+        run.save({"model": learner.weights(), "optimiser": learner.moments(), "best": self._best}, self._team)
+        if self._team.leads:
+            write_curve(run.history, run.folder)
+
+    def _diverged(self) -> DivergedError:
+        return DivergedError(f"{self._run.folder}: the loss diverged at step {self._run.step}")

@@ -1,24 +1,31 @@
 """Training from a recipe."""
 
 import hashlib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import torch
-from accelerate import Accelerator
-from accelerate.state import AcceleratorState
 
 from geodit.errors import GeoditError
 from geodit.files import atomic
 from geodit.models.checkpoint import Checkpoint
-from geodit.models.hardware import DTYPES, choose_device, choose_precision
+from geodit.models.hardware import DTYPES
 from geodit.progress import console, progress
 from geodit.training.beginning import Beginning
 from geodit.training.calibrating import calibrate
 from geodit.training.curriculum import Curriculum
-from geodit.training.features import CachedFeatures, Features
-from geodit.training.recipe import BUNDLED, Stage, find_recipe, read_recipe
-from geodit.training.run import open_run
-from geodit.training.stage import train_stage
+from geodit.training.features import BATCH, CachedFeatures, Features
+from geodit.training.learner import Learner
+from geodit.training.memory import require_memory
+from geodit.training.recipe import BUNDLED, find_recipe, read_recipe
+from geodit.training.run import Run, open_run, read_run
+from geodit.training.schedule import Stage
+from geodit.training.stage import DivergedError, StageRun
+from geodit.training.team import Team
+
+LAST_GOOD = "last-good"
+STORAGE = {"fp16": torch.float16, **DTYPES}
 
 
 def train(
@@ -26,81 +33,129 @@ def train(
     out: str | Path,
     *,
     data: str | Path | None = None,
+    micro_batch: int | None = None,
+    shard: bool = False,
     device: str | None = None,
     precision: str | None = None,
     overwrite: bool = False,
 ) -> Path:
-    """Train a model into the folder ``out``, or continue the unfinished run there.
-
-    Args:
-        recipe: A TOML file, or the name of a bundled recipe.
-        data: The folder that the recipe's paths start from; by default its own.
-        overwrite: Replace a finished model in ``out``, or an unfinished run of another recipe.
-    """
+    """Train a recipe's model into the folder ``out``, or continue the unfinished run there."""
     path, folder = find_recipe(recipe), Path(out)
     plan, source = read_recipe(path), path.read_bytes()
     if data is None and path.parent == BUNDLED:
         raise GeoditError(f"{recipe}: name the folder of its data sets with --data")
-    where = choose_device(device)
-    arithmetic = choose_precision(where, precision)
-    accelerator = _accelerator(where, arithmetic)
-    with open_run(folder, overwrite) as run, torch.random.fork_rng(devices=[]):
+    if micro_batch is not None and not (isinstance(micro_batch, int) and micro_batch > 0):
+        raise GeoditError(f"--micro-batch needs a positive whole number, not {micro_batch!r}")
+    with Team.gather(device, precision, shard) as team, open_run(folder, overwrite, team) as run:
+        plan = plan.in_passes(micro_batch, team.size)
+        if team.size > 1:
+            sizes = " and ".join(dict.fromkeys(str(stage.micro_batch) for stage in plan.stages))
+            how = "share the weights" if team.sharded else "each hold the model"
+            console.print(
+                f"{team.size} processes {how}; any number gives these weights at micro_batch {sizes}"
+            )
         console.print("Reading the data")
-        curriculum = Curriculum(plan, Path(data or path.parent))
-        beginning = Beginning(curriculum, arithmetic, str(folder))
-        checkpoint = beginning.checkpoint
-        vocabulary = hashlib.sha256(checkpoint.network.vocabulary.tokenizer.to_str().encode()).hexdigest()
-        identity = {"recipe": plan.digest(), "precision": arithmetic, "data": curriculum.digest()}
-        run.adopt(identity | {"vocabulary": vocabulary}, overwrite)
-        checkpoint.network.to(accelerator.device)
-        checkpoint.encoder.to(accelerator.device)
-        if run.step:
-            console.print(f"Continuing from step {run.step} of {plan.steps}")
-            run.restore_model(checkpoint.modules())
-        else:
-            beginning.initialise(CachedFeatures(checkpoint.encoder))
-
-        first = 0
-        for stage in plan.stages:
-            if run.step < first + stage.steps:
-                features = _features(stage, checkpoint, curriculum)
-                for name in stage.batch:
-                    curriculum.train[name].prepare(checkpoint, features)
-                train_stage(stage, first, run, checkpoint, curriculum, features, accelerator)
-                accelerator.free_memory()
-            first += stage.steps
-
-        checkpoint.manifest = calibrate(checkpoint, curriculum, DTYPES[arithmetic])
-        with atomic(folder / "recipe.toml", overwrite=True) as scratch:
-            scratch.write_bytes(source)
-        checkpoint.save(folder, torch.float16 if plan.storage == "fp16" else torch.float32)
+        trainer = Trainer(Curriculum(plan, Path(data or path.parent)), team)
+        checkpoint = trainer.complete(run, overwrite)
+        if team.leads:
+            with atomic(folder / "recipe.toml", overwrite=True) as scratch:
+                scratch.write_bytes(source)
+            checkpoint.save(folder, STORAGE[plan.storage])
     return folder
 
 
-def _accelerator(device: torch.device, precision: str) -> Accelerator:
-    AcceleratorState._reset_state(reset_partial_state=True)  # or an earlier run's settings would stand
-    if device.type == "cuda" and device.index is not None:
-        torch.cuda.set_device(device)
-    accelerator = Accelerator(
-        cpu=device.type == "cpu", mixed_precision="bf16" if precision == "bf16" else "no"
-    )
-    if accelerator.num_processes > 1:
-        raise GeoditError("training runs in one process; start it without a launcher")
-    return accelerator
+@dataclass(frozen=True)
+class Trainer:
+    """Takes runs of one curriculum to their end.
 
+    Attributes:
+        parent: The model to start from, in place of the recipe's.
+        cache: A folder for the features, in place of the usual one.
+        identity: What else must not change during a run.
+    """
 
-def _features(stage: Stage, checkpoint: Checkpoint, curriculum: Curriculum) -> Features:
-    """Fresh features if the encoder learns in this stage; otherwise the cache, filled."""
-    if "encoder" in stage.train:
-        return Features(checkpoint.encoder)
-    cached, config = CachedFeatures(checkpoint.encoder), checkpoint.manifest.model
-    sources = [
-        part[name] for part in (curriculum.train, curriculum.val) for name in stage.batch if name in part
-    ]
-    for windows, view in enumerate(config.views):
-        crops = cached.missing(
-            (crop for each in sources if each.windows == windows for crop in each.crops), view
-        )
-        with progress("Encoding windows" if windows else "Encoding images", len(crops)) as advance:
-            cached.fill(crops, view, advance)
-    return cached
+    curriculum: Curriculum
+    team: Team
+    parent: Checkpoint | None = None
+    cache: Path | None = None
+    identity: Mapping[str, str] = field(default_factory=dict)
+
+    def complete(self, run: Run, overwrite: bool) -> Checkpoint:
+        """The trained model. If the loss diverges, the last saved weights are written as a model."""
+        try:
+            with torch.random.fork_rng(devices=[]):
+                checkpoint = self._train(run, overwrite)
+        except DivergedError as error:
+            message = f"{error}; lower the learning rate"
+        else:
+            if self.team.leads:
+                checkpoint.manifest = calibrate(checkpoint, self.curriculum, DTYPES[self.team.precision])
+            return checkpoint
+        saved = read_run(run.folder)  # outside the handler, whose traceback holds the device's memory
+        if saved.step and saved.identity == run.identity:
+            with torch.random.fork_rng(devices=[]):
+                checkpoint = self._train(saved, overwrite, further=False)
+            if self.team.leads:
+                checkpoint.save(run.folder / LAST_GOOD, STORAGE[self.curriculum.recipe.storage])
+            self.team.wait()
+            message += f". The model of step {saved.step} is in {run.folder / LAST_GOOD}"
+        raise GeoditError(message)
+
+    def _train(self, run: Run, overwrite: bool, further: bool = True) -> Checkpoint:
+        """The model at the recipe's end; or, if it is to go no ``further``, as the run's state has it."""
+        curriculum, team, recipe = self.curriculum, self.team, self.curriculum.recipe
+        beginning = Beginning(curriculum, team.precision, str(run.folder), self.parent)
+        checkpoint = beginning.checkpoint
+        vocabulary = hashlib.sha256(checkpoint.network.vocabulary.tokenizer.to_str().encode()).hexdigest()
+        identity = {"recipe": recipe.digest(), "precision": team.precision, "data": curriculum.digest()}
+        run.adopt({**identity, "vocabulary": vocabulary, **self.identity}, overwrite)
+        require_memory(checkpoint, recipe, team)
+        checkpoint.encoder.to(team.device)
+        if not run.step:
+            beginning.initialise(CachedFeatures(checkpoint.encoder, self.cache))
+        elif further:
+            console.print(f"Continuing from step {run.step} of {recipe.steps}")
+        del beginning
+
+        start = run.step
+        for first, stage in self._stages():
+            last = first + stage.steps
+            if start > last or (not further and first >= start):
+                continue
+            going = further and run.step < last
+            features = self._features(stage, checkpoint) if going else Features(checkpoint.encoder)
+            learner = Learner(checkpoint, features, recipe, stage, team)
+            steps = StageRun(stage, first, run, learner, curriculum, team)
+            if going:
+                steps.train()
+            learner.finish()
+            del steps
+        done = checkpoint.manifest.training.model_copy(update={"steps": run.step - run.skipped})
+        checkpoint.manifest = checkpoint.manifest.model_copy(update={"training": done})
+        return checkpoint
+
+    def _stages(self) -> Iterator[tuple[int, Stage]]:
+        first = 0
+        for stage in self.curriculum.recipe.stages:
+            yield first, stage
+            first += stage.steps
+
+    def _features(self, stage: Stage, checkpoint: Checkpoint) -> Features:
+        """The cache, filled; but fresh features if the encoder learns or a source streams its images."""
+        parts = self.curriculum.train, self.curriculum.val
+        sources = [part[name] for part in parts for name in stage.batch if name in part]
+        features = Features(checkpoint.encoder)
+        if "encoder" not in stage.train and not any(source.streams for source in sources):
+            features = CachedFeatures(checkpoint.encoder, self.cache)
+            for windows, view in enumerate(checkpoint.manifest.model.views):
+                crops = (crop for each in sources if each.windows == windows for crop in each.crops)
+                missing = features.missing(crops, view)
+                self.team.wait()  # so that all share out the same list
+                batches = [missing[start : start + BATCH] for start in range(0, len(missing), BATCH)]
+                own = [crop for batch in batches[self.team.rank :: self.team.size] for crop in batch]
+                with progress("Encoding windows" if windows else "Encoding images", len(own)) as advance:
+                    features.fill(own, view, advance)
+                self.team.wait()
+        for name in stage.batch:
+            self.curriculum.train[name].prepare(checkpoint, features)
+        return features

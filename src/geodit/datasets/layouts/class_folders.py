@@ -17,6 +17,7 @@ def _matches(source: Source) -> bool:
 
 def _read(source: Source) -> Iterator[Example]:
     for label in listing(source.path)[0]:
+        source.classes.add(label)
         for folder, names in walk(source.path.absolute() / label):
             for name in filter(is_image, names):
                 yield Example(folder / name, "classify", answers=(label,), split=source.split)

@@ -26,6 +26,7 @@ def _read_captions(source: Source) -> Iterator[Example]:
 
 def _read_instances(source: Source) -> Iterator[Example]:
     categories = by_id(source.json.records("categories"))
+    source.classes |= {category.optional_text("name") for category in categories.values()} - {""}
     for record, annotations in _images(source):
         boxes = []
         for annotation in annotations:

@@ -60,7 +60,12 @@ def _turn(
         yield Example(image, "ask", prompt, (text,), region=region)
 
 
-def _examples(source: Source, record: Record, convention: BoxConvention) -> Iterator[Example]:
+def read_turns(
+    source: Source, record: Record, convention: BoxConvention
+) -> Iterator[tuple[str, list[Example]]]:
+    """Each question of a record, with the examples that it and its answer give."""
+    if record.has("conversations") and not record.has("image"):
+        return  # text only
     image = source.image(record.text("image"), record)
     turns = [turn for turn in record.records("conversations") if turn.text("from").lower() != "system"]
     asking = [turn.text("from").lower() in ("human", "user") for turn in turns]
@@ -68,15 +73,14 @@ def _examples(source: Source, record: Record, convention: BoxConvention) -> Iter
         raise record.error("the turns should alternate between 'human' and 'gpt'")
     decode = partial(source.boxes_in, convention, image, record)
     for question, answer in zip(turns[::2], turns[1::2], strict=True):
-        yield from _turn(image, question.text("value"), answer.text("value"), convention, decode)
+        asked = question.text("value")
+        yield asked, list(_turn(image, asked, answer.text("value"), convention, decode))
 
 
 def _read(convention: BoxConvention, source: Source) -> Iterator[Example]:
     captions: dict[Path, list[str]] = {}
     for record in source.records:
-        if record.has("conversations") and not record.has("image"):
-            continue  # text only
-        for example in _examples(source, record, convention):
+        for example in (each for _, examples in read_turns(source, record, convention) for each in examples):
             if example.task == "caption" and example.region is None:
                 captions.setdefault(example.image, []).extend(example.answers)
             else:

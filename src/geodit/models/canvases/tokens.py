@@ -19,14 +19,21 @@ class TokenCanvas(nn.Module):
 
     The first ``slots`` places get a learned embedding each, and any later ones share the last.
     An ``autoregressive`` canvas is the baseline: the same parameters, trained to predict each token from
-    those before it, and filled from left to right.
+    those before it, and filled from left to right. A chat template's ``stop`` token ends a text as well.
     """
 
     def __init__(
-        self, size: int, width: int, mask: int, end: int, slots: int = 0, autoregressive: bool = False
+        self,
+        size: int,
+        width: int,
+        mask: int,
+        end: int,
+        slots: int = 0,
+        autoregressive: bool = False,
+        stop: int | None = None,
     ) -> None:
         super().__init__()
-        self.mask, self.end, self.autoregressive = mask, end, autoregressive
+        self.mask, self.end, self.stop, self.autoregressive = mask, end, stop, autoregressive
         self.wte = nn.Embedding(size, width)
         self.ff_out = nn.Linear(width, size, bias=False)
         self.places = nn.Parameter(0.3 * torch.randn(slots, width)) if slots else None
@@ -60,6 +67,10 @@ class TokenCanvas(nn.Module):
 
         def denoise(state: State) -> Proposal:
             proposal = propose_tokens(self._predict(core, prefix, state), state, decoding, self.end)
+            if decoding.ends_last and self.stop is not None:
+                held = proposal.values == self.stop
+                priority, settled = proposal.priority - held.float(), proposal.settled & ~held
+                proposal = replace(proposal, priority=priority, settled=settled)
             return self._left_to_right(proposal, state) if self.autoregressive else proposal
 
         return sample(denoise, self._blank(prefix, length), decoding)

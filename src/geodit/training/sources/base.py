@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from random import Random
 from typing import Literal
 
@@ -36,6 +37,7 @@ class Context:
         read: The examples of a task in this part of some annotations.
         classes: The detector's classes.
         earlier: The training sources of the entries before it.
+        root: The folder that the recipe's paths start from.
     """
 
     part: Literal["train", "val"]
@@ -44,6 +46,7 @@ class Context:
     model: Config
     classes: tuple[str, ...]
     earlier: Mapping[str, "Source"]
+    root: Path
 
 
 class Source(ABC):
@@ -55,6 +58,8 @@ class Source(ABC):
         crops: Every crop that they can ask for.
         windows: Whether these are seen as windows, not as scenes.
         scenes: The scene labels that they teach.
+        classes: The classes of the boxes that they teach to write as text.
+        streams: Whether they stay on disk, without ``examples`` or ``crops``; ``digest`` identifies them.
     """
 
     skills: tuple[Skill, ...] = ()
@@ -62,9 +67,16 @@ class Source(ABC):
     crops: Sequence[Crop] = ()
     windows = False
     scenes: tuple[str, ...] = ()
+    classes: tuple[str, ...] = ()
+    streams = False
+    digest = ""
 
     def __len__(self) -> int:
         return len(self.examples)
+
+    @property
+    def images(self) -> int:
+        return len({example.image for example in self.examples})
 
     @abstractmethod
     def lesson(self, index: int, rng: Random) -> Lesson: ...

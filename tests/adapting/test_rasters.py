@@ -1,0 +1,140 @@
+"""Training without a recipe, from a raster and a layer that was drawn on it."""
+
+from itertools import combinations, product
+from random import Random
+
+import numpy as np
+import pyogrio
+import pytest
+import rasterio
+import shapely
+from PIL import ImageDraw
+from rasterio.transform import Affine
+from rasterio.warp import transform
+
+import geodit
+import miniature
+from geodit.boxes import intersections, iou
+from geodit.training.adapting.from_layer import from_layer
+from geodit.training.adapting.material import Cutter, Request
+
+UTM, GSD = "EPSG:32633", 8  # coarser than any window of geodit-small is used for
+
+
+def survey(seed, size=(480, 320)):
+    """Yellow discs on the sea, and their boxes."""
+    rng, image, bboxes = Random(seed), miniature.scene("sea", seed, size), []
+    for left, top in product(range(0, size[0], 40), range(0, size[1], 40)):
+        if rng.random() < 0.5:
+            x, y, side = left + rng.randint(2, 20), top + rng.randint(2, 20), rng.randint(13, 18)
+            ImageDraw.Draw(image).ellipse((x, y, x + side - 1, y + side - 1), "yellow")
+            bboxes.append((x, y, x + side, y + side))
+    return image, bboxes
+
+
+def write_raster(path, image, spacing=(GSD, GSD)):
+    place = Affine(spacing[0], 0, 500_000, 0, -spacing[1], 5_000_000)
+    profile = {"width": image.width, "height": image.height, "count": 3, "dtype": "uint8"}
+    with rasterio.open(path, "w", crs=UTM, transform=place, **profile) as raster:
+        raster.write(np.asarray(image).transpose(2, 0, 1))
+    return path
+
+
+def write_layer(path, shapes, **columns):
+    """Shapes in the rasters' pixels, stored in degrees."""
+
+    def degrees(pixels):
+        return np.column_stack(
+            transform(UTM, "EPSG:4326", 500_000 + GSD * pixels[:, 0], 5_000_000 - GSD * pixels[:, 1])
+        )
+
+    values = [np.array(each, dtype=object) for each in columns.values()]
+    shapes = shapely.to_wkb(shapely.transform(np.array(shapes), degrees))
+    pyogrio.raw.write(path, shapes, values, [*columns], crs="EPSG:4326", geometry_type="Unknown")
+    return path
+
+
+def boxes(bboxes):
+    return [shapely.box(*bbox) for bbox in bboxes]
+
+
+def test_objects_are_learned_and_then_found_at_other_resolutions(train, start, tmp_path):
+    image, bboxes = survey(0)
+    layer = write_layer(tmp_path / "rafts.gpkg", boxes(bboxes), kind=["Fish_Pen"] * len(bboxes))
+    model = train(write_raster(tmp_path / "a.tif", image), annotations=layer, steps=300)
+    image, bboxes = survey(1, (200, 160))
+    for across, down in ((1, 1), (2, 2), (1, 3)):
+        resized = image.resize((200 * across, 160 * down))
+        result = model.detect(write_raster(tmp_path / f"{down}.tif", resized, (GSD / across, GSD / down)))
+        overlaps = iou(np.multiply(bboxes, (across, down) * 2), [box.bbox for box in result.boxes])
+        assert {box.label for box in result.boxes} == {"Fish_Pen"}
+        assert (overlaps.max(axis=1) > 0.5).mean() > 0.8 and len(result.boxes) <= len(bboxes) + 2
+    assert model.detect(image, gsd=10 * GSD).skipped == ("Fish_Pen",)
+    assert model.ground(image, "fish_pen").boxes[0].label == "Fish_Pen"
+    old = miniature.with_objects([("ship", (10, 12, 26, 28))])
+    before = geodit.load(start, precision="fp32").detect(old, ["ship"], min_score=0)
+    assert model.detect(old, ["ship"], min_score=0) == before
+
+
+def test_held_out_areas_share_no_ground_with_training_and_unmarked_land_is_left_alone(tmp_path):
+    image, bboxes = survey(2, (1200, 400))
+    marked = [bbox for bbox in bboxes if bbox[2] < 600]
+    layer, frames = write_layer(tmp_path / "pens.gpkg", boxes(marked)), {}
+
+    class Noting(Cutter):
+        def cut(self, scene, bbox, *rest):
+            example = super().cut(scene, bbox, *rest)
+            frames[example.image] = bbox
+            return example
+
+    material = from_layer(Request(write_raster(tmp_path / "a.tif", image), layer), Noting(tmp_path / "cut"))
+    assert not any(intersections(*pair).any() for pair in combinations(frames.values(), 2))
+    assert max(bbox[2] for bbox in frames.values()) < 650
+    assert 0.1 < sum(len(each.boxes) for each in material.val) / len(marked) < 0.35
+    for example in material.train + material.val:
+        placed = [np.add(box.bbox, frames[example.image][:2] * 2) for box in example.boxes]
+        assert {box.label for box in example.boxes} <= {"pens"}
+        assert (iou(placed, marked).max(axis=1) > 0.95).all()
+
+
+@pytest.mark.parametrize("points", [False, True])
+def test_zones_or_points_teach_scenes_and_set_the_maps_cell(train, tmp_path, points):
+    image = miniature.scene("forest", 0, (320, 200))
+    image.paste(miniature.scene("desert", 1, (160, 200)), (160, 0))
+    shapes, labels = boxes([(0, 0, 160, 200), (160, 0, 320, 200)]), ["w1", "e2"]
+    if points:
+        shapes, labels = (
+            [shapely.Point(x, y) for x in (60, 250) for y in range(20, 200, 40)],
+            ["w1"] * 5 + ["e2"] * 5,
+        )
+    raster, layer = (
+        write_raster(tmp_path / "a.tif", image),
+        write_layer(tmp_path / "z.gpkg", shapes, label=labels),
+    )
+    cells = (
+        train(raster, annotations=layer, task="classify", cell=40 * GSD if points else None).map(raster).boxes
+    )
+    assert len(cells) == 40
+    assert {(box.label, box.bbox[0] < 160) for box in cells} == {("w1", True), ("e2", False)}
+
+
+FIVE = [(x, 10, x + 15, 25) for x in range(10, 460, 90)]
+
+
+@pytest.mark.parametrize(
+    ("shapes", "columns", "cause"),
+    [
+        (boxes(np.add(FIVE, 5000)), {}, "none of its 5 shapes lies on .*a.tif"),
+        (boxes([*FIVE, (900, 0, 920, 20)]), {"class": "aaaaab"}, "the class 'b' is empty"),
+        (boxes(FIVE[:3]), {"class": "aaa"}, "too few objects: 'a' has 3"),
+        (boxes(FIVE), {"owner": "aaaaa", "note": "bbbbb"}, "--label-field: owner, note"),
+        (boxes(FIVE), {"class": ["a", None, "a", "a", " "]}, "2 shapes have no class"),
+        (shapely.centroid(boxes(FIVE)), {}, "5 shapes are points"),
+        (boxes((x, 10, x + 15, 25) for x in range(5)), {}, "too few examples that lie apart"),
+    ],
+)
+def test_a_bad_layer_is_refused_and_leaves_nothing(train, tmp_path, shapes, columns, cause):
+    layer = write_layer(tmp_path / "a.gpkg", shapes, **{key: [*values] for key, values in columns.items()})
+    with pytest.raises(geodit.DataError, match=cause):
+        train(write_raster(tmp_path / "a.tif", survey(0)[0]), annotations=layer)
+    assert not (tmp_path / "model").exists()
