@@ -44,7 +44,7 @@ def test_a_call_gives_what_the_command_line_prints(server, tiny, port):
 def test_calls_and_jobs_give_what_python_does(server, model, port, task, fields, keywords):
     expected = getattr(model, task)(port, **(keywords or fields)).to_dict(trace=True) | {"image": "port.tif"}
     assert server.call(task, port, **fields, trace=True).json() == expected
-    job = server.start(server.upload(port).json()["id"], task, **fields, trace=True)
+    job = server.start(server.upload(port).json()["id"], task, **(keywords or fields), trace=True)
     assert server.finish(job)["result"] == expected
 
 
@@ -76,7 +76,7 @@ def test_long_jobs_report_progress_take_turns_and_can_be_cancelled(server, endle
     server.until(lambda: server.job(second)["total"] and server.job(second)["state"] == "queued")
     assert 0 < server.job(first)["done"] < server.job(first)["total"]
     assert server.http.get(f"/v1/jobs/{first}/result.gpkg").status_code == 409
-    assert server.http.delete(f"/v1/jobs/{first}").json()["state"] == "cancelled"
+    assert server.http.delete(f"/v1/jobs/{first}").status_code == 204
     server.until(lambda: server.job(second)["done"] > 100)
     server.http.delete(f"/v1/images/{image}")
     assert server.http.get(f"/v1/jobs/{second}").status_code == 404

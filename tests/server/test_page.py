@@ -175,7 +175,7 @@ def test_a_large_raster_comes_in_tiles_and_its_job_can_be_cancelled(server, page
     expect(page.locator("#progress-text")).to_contain_text("left")
     with page.expect_response(lambda answer: answer.request.method == "DELETE") as cancelled:
         page.locator("#progress").get_by_role("button", name="Cancel").click()
-    assert server.http.get(cancelled.value.url).json()["state"] == "cancelled"
+    assert (cancelled.value.status, server.http.get(cancelled.value.url).status_code) == (204, 404)
     expect(page.locator("#progress")).to_be_hidden()
     page.goto("about:blank")
     server.until(lambda: server.stored() <= before)
@@ -213,5 +213,5 @@ def test_bands_are_asked_for_without_a_second_upload(page, write_raster, tmp_pat
     with page.expect_response("**/tiles/0/0/0?bands=*") as tile:
         page.keyboard.type("4,3,2\n")
     assert tile.value.ok
-    assert run(page, "Classify")["bands"] == "4,3,2"
+    assert run(page, "Classify")["bands"] == [4, 3, 2]
     expect(page.locator("#answer")).to_be_visible()

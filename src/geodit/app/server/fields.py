@@ -2,30 +2,28 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import ConfigDict, Field, PositiveInt
 
 from geodit.diffusion.decoding import Remasking
 from geodit.settings import Settings
 
-
-def _split(given: Any) -> Any:
-    """Lists may be written with commas, as on the command line."""
-    items = [given] if isinstance(given, str) else given
-    if not isinstance(items, list):
-        return given
-    return [part for item in items for part in (item.split(",") if isinstance(item, str) else [item])]
-
-
 Text = Annotated[str, Field(min_length=1, max_length=2000)]
-Names = Annotated[
-    list[Annotated[str, Field(max_length=200)]], Field(min_length=1, max_length=256), BeforeValidator(_split)
-]
-Bands = Annotated[list[int], Field(min_length=1, max_length=3), BeforeValidator(_split)]
-Corners = Annotated[list[float], Field(min_length=4, max_length=4), BeforeValidator(_split)]
+Names = Annotated[list[Annotated[str, Field(max_length=200)]], Field(min_length=1, max_length=256)]
+Bands = Annotated[list[PositiveInt], Field(min_length=1, max_length=3)]
+Corners = Annotated[list[float], Field(min_length=4, max_length=4)]
+
+
+def split_commas(given: Any) -> Any:
+    """In a form or a query, a list may be written with commas, as on the command line."""
+    if not (isinstance(given, list) and all(isinstance(item, str) for item in given)):
+        return given
+    return [part for item in given for part in item.split(",")]
 
 
 class Options(Settings):
     """Each is the Python keyword of the same name. Left out, it has the model's default."""
+
+    model_config = ConfigDict(strict=True)
 
     box: Corners | None = Field(None, description="Only the region x1,y1,x2,y2, in pixels.")
     bands: Bands | None = Field(None, description="The red, green and blue bands, from 1.")

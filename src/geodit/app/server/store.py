@@ -115,7 +115,7 @@ class Store:
         """Delete a file, with its jobs and tiles."""
         if self._images.pop(upload.id, None):
             for job in [job for job in self._jobs.values() if job.upload is upload]:
-                self._jobs.pop(job.id).call.outcome.cancel()
+                self.cancel(job)
             self.pyramids.forget(upload.path)
         shutil.rmtree(upload.path.parent, ignore_errors=True)
 
@@ -128,9 +128,12 @@ class Store:
 
     def job(self, key: str) -> Job:
         if key not in self._jobs:
-            raise HTTPException(404, "no such job: its image was deleted, or unused for too long")
+            raise HTTPException(404, "no such job: it or its image was deleted, or unused for too long")
         self.image(self._jobs[key].upload.id)
         return self._jobs[key]
+
+    def cancel(self, job: Job) -> None:
+        self._jobs.pop(job.id).call.outcome.cancel()
 
     def unfinished(self) -> list[Job]:
         return [job for job in self._jobs.values() if not job.call.outcome.done()]

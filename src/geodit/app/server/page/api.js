@@ -28,7 +28,9 @@ function credentials() {
 
 /** A path with those of some parameters that have a value. */
 export function withQuery(path, parameters) {
-  const pairs = Object.entries(parameters).flatMap(([key, value]) => [value ?? []].flat().map((one) => [key, one]));
+  const pairs = Object.entries(parameters).flatMap(([key, value]) =>
+    [value ?? []].flat().map((one) => [key, one]),
+  );
   return pairs.length ? `${path}?${new URLSearchParams(pairs)}` : path;
 }
 
@@ -56,7 +58,9 @@ export function upload(file, onProgress, signal) {
     for (const [name, value] of Object.entries(headers)) sending.setRequestHeader(name, value);
     sending.upload.onprogress = (event) => onProgress(event.loaded / event.total);
     sending.onload = () =>
-      sending.status === 201 ? resolve(sending.response) : reject(new Refusal(sending.status, sending.response?.detail));
+      sending.status === 201
+        ? resolve(sending.response)
+        : reject(new Refusal(sending.status, sending.response?.detail));
     sending.onerror = () => reject(new Refusal(0, `${file.name} could not be sent. ${UNREACHABLE}`));
     sending.onabort = () => reject(signal.reason);
     signal.addEventListener("abort", () => sending.abort());

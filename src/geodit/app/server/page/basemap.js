@@ -6,7 +6,9 @@ const NEWTON_STEPS = 5;
 
 export function basemapLayer(url, projection, terms, side) {
   const toMetres = ([x, y]) =>
-    [0, 1].map((axis) => terms.reduce((sum, [i, j, ...by]) => sum + by[axis] * (x / side) ** i * (-y / side) ** j, 0));
+    [0, 1].map((axis) =>
+      terms.reduce((sum, [i, j, ...by]) => sum + by[axis] * (x / side) ** i * (-y / side) ** j, 0),
+    );
 
   function toPixels([east, north]) {
     let [x, y] = [side / 2, -side / 2];

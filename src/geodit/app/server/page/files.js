@@ -3,7 +3,8 @@
 import { request } from "./api.js";
 import { $, element } from "./dom.js";
 
-export const bytes = (count) => (count >= 1e9 ? `${+(count / 1e9).toFixed(1)} GB` : `${+(count / 1e6).toPrecision(3)} MB`);
+export const bytes = (count) =>
+  count >= 1e9 ? `${+(count / 1e9).toFixed(1)} GB` : `${+(count / 1e6).toPrecision(3)} MB`;
 
 /** `open` takes a file, and whether it is a sample. */
 export async function offerFiles(info, open) {
@@ -32,6 +33,8 @@ export async function offerFiles(info, open) {
   for (const name of info.samples) {
     const file = new File([await (await request(`samples/${name}`)).blob()], name);
     const picture = element("img", { src: URL.createObjectURL(file), alt: "", draggable: false });
-    $("samples").append(element("button", { onclick: () => open(file, true) }, picture, name.replace(/\.\w+$/, "")));
+    $("samples").append(
+      element("button", { onclick: () => open(file, true) }, picture, name.replace(/\.\w+$/, "")),
+    );
   }
 }

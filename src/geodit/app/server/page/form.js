@@ -7,7 +7,10 @@ export const SLIDER_FLOOR = 0.01;
 const TASKS = {
   caption: { run: "Write a caption", help: "Describes the image or the area in a sentence." },
   ask: { run: "Ask", help: "Answers about land cover and the kind of place, and counts objects." },
-  classify: { run: "Classify the scene", help: "Names the kind of scene, with its own labels or with yours." },
+  classify: {
+    run: "Classify the scene",
+    help: "Names the kind of scene, with its own labels or with yours.",
+  },
   ground: { run: "Find it", help: "Finds the object that a phrase picks out by its class, place or size." },
   detect: { run: "Detect objects", help: "Draws a box around every object of the classes that it knows." },
   map: { run: "Map the cells", help: "Cuts the image into cells, and labels, captions or questions each." },
@@ -20,8 +23,17 @@ const TEXTS = {
 };
 
 const capitalised = (word) => word[0].toUpperCase() + word.slice(1);
-const plural = (noun) => (/(s|x|ch|sh)$/.test(noun) ? `${noun}es` : `${noun.replace(/([^aeiou])y$/, "$1ie")}s`);
+const plural = (noun) =>
+  /(s|x|ch|sh)$/.test(noun) ? `${noun}es` : `${noun.replace(/([^aeiou])y$/, "$1ie")}s`;
 const numberIn = (id) => ($(id).value === "" ? undefined : Number($(id).value));
+
+function listIn(id) {
+  const items = $(id)
+    .value.split(",")
+    .map((each) => each.trim())
+    .filter(Boolean);
+  return items.length ? items : undefined;
+}
 
 export class Form {
   #typed = {};
@@ -32,14 +44,20 @@ export class Form {
     this.info = info;
     this.#classes = info.classes;
     for (const option of [...$("each").options]) if (!info.tasks.includes(option.value)) option.remove();
-    const offered = Object.keys(TASKS).filter((task) => info.tasks.includes(task) || (task === "map" && $("each").length));
+    const offered = Object.keys(TASKS).filter(
+      (task) => info.tasks.includes(task) || (task === "map" && $("each").length),
+    );
     for (const [index, value] of offered.entries()) {
       const input = element("input", { type: "radio", name: "task", value, checked: !index });
       $("tasks").append(element("label", {}, input, capitalised(value)));
     }
     $("tasks").onchange = $("each").onchange = () => this.#refresh();
     $("text").oninput = () => (this.#typed[this.#kind] = $("text").value);
-    $("form").addEventListener("invalid", (event) => event.target.closest("details")?.setAttribute("open", ""), true);
+    $("form").addEventListener(
+      "invalid",
+      (event) => event.target.closest("details")?.setAttribute("open", ""),
+      true,
+    );
     this.#refresh();
   }
 
@@ -48,7 +66,7 @@ export class Form {
   }
 
   get bands() {
-    return $("bands").value.replaceAll(" ", "") || undefined;
+    return listIn("bands")?.map(Number);
   }
 
   /** The task whose text is wanted. A map takes that of its cells. */
@@ -65,7 +83,7 @@ export class Form {
       gsd: numberIn("gsd"),
       steps: numberIn("steps"),
       trace: true,
-      ...(text && { [text.field]: $("text").value.replace(/[\s,]+$/, "").trim() || undefined }),
+      ...(text && { [text.field]: text.required ? $("text").value : listIn("text") }),
       ...(this.task === "detect" && { min_score: SLIDER_FLOOR }),
       ...(this.task === "map" && { task: $("each").value, cell: numberIn("cell") }),
     };
@@ -78,7 +96,9 @@ export class Form {
   }
 
   prefer(classes) {
-    this.#classes = [...new Set([...classes.filter((each) => this.info.classes.includes(each)), ...this.info.classes])];
+    this.#classes = [
+      ...new Set([...classes.filter((each) => this.info.classes.includes(each)), ...this.info.classes]),
+    ];
     if (!$("suggestions").contains(document.activeElement)) this.#refresh();
   }
 
@@ -104,14 +124,16 @@ export class Form {
 
   #suggestions() {
     const [first, second = first] = this.#classes;
-    if (this.#kind === "ask") return [...this.info.questions, ...(first ? [`How many ${plural(first)} are there?`] : [])];
-    if (this.#kind === "ground") return [`the largest ${first}`, `the leftmost ${first}`, `all ${plural(second)}`];
+    if (this.#kind === "ask")
+      return [...this.info.questions, ...(first ? [`How many ${plural(first)} are there?`] : [])];
+    if (this.#kind === "ground")
+      return [`the largest ${first}`, `the leftmost ${first}`, `all ${plural(second)}`];
     return this.#kind === "detect" ? this.info.classes : [];
   }
 
   /** A class joins or leaves the list. A question or phrase is asked at once. */
   #take(suggestion) {
-    const listed = new Set($("text").value.split(",").map((each) => each.trim()).filter(Boolean));
+    const listed = new Set(listIn("text"));
     if (!listed.delete(suggestion)) listed.add(suggestion);
     this.#typed[this.#kind] = $("text").value = this.task === "detect" ? [...listed].join(", ") : suggestion;
     if (this.task !== "detect" && !$("run").disabled) $("form").requestSubmit();

@@ -6,7 +6,8 @@ const QUESTIONS =
   "Ask about the kind of scene, urban or rural, land cover such as trees, water or roads, and whether, where and " +
   "how many of the objects above. It can't tell names, dates, owners or colours.";
 
-const chips = (names) => element("ul", { className: "chips" }, ...names.map((name) => element("li", {}, name)));
+const chips = (names) =>
+  element("ul", { className: "chips" }, ...names.map((name) => element("li", {}, name)));
 
 export function fillKnows(info) {
   const parts = [
@@ -16,7 +17,9 @@ export function fillKnows(info) {
     ["Tasks", chips(info.tasks)],
   ];
   $("knows-title").textContent = `What ${info.model} knows`;
-  $("knows-lists").append(...parts.flatMap(([title, content]) => (content ? [element("h3", {}, title), content] : [])));
+  $("knows-lists").append(
+    ...parts.flatMap(([title, content]) => (content ? [element("h3", {}, title), content] : [])),
+  );
   const scenes = info.scenes.length ? `It names ${info.scenes.length} kinds of scene. ` : "";
   const objects = info.classes.length ? "It finds and counts these objects, and declines others:" : "";
   $("primer-text").textContent = scenes + objects;

@@ -55,7 +55,8 @@ async function whileLoading(text, step) {
 
 async function open(file, isSample = false) {
   const sent = await whileLoading(`Sending ${file.name}…`, async (signal) => {
-    if (file.size > info.max_bytes) throw new Error(`${file.name} is larger than the limit of ${bytes(info.max_bytes)}.`);
+    if (file.size > info.max_bytes)
+      throw new Error(`${file.name} is larger than the limit of ${bytes(info.max_bytes)}.`);
     const stored = await api.upload(file, (share) => ($("loading-bar").value = share || 0), signal);
     close();
     image = stored;
@@ -75,7 +76,11 @@ async function show() {
       if (/\bbands\b/.test(error.message)) askForBands();
       throw error;
     });
-    const facts = [`${number(view.width)} × ${number(view.height)} px`, view.gsd && `${view.gsd} m per pixel`, view.crs];
+    const facts = [
+      `${number(view.width)} × ${number(view.height)} px`,
+      view.gsd && `${view.gsd} m per pixel`,
+      view.crs,
+    ];
     $("file-facts").textContent = facts.filter(Boolean).join(" · ");
     $("gsd").placeholder = view.gsd ?? "unknown";
     $("welcome").hidden = true;
@@ -146,7 +151,10 @@ $("close").onclick = () => {
 addEventListener("beforeunload", (event) => running && event.preventDefault());
 addEventListener("pagehide", close);
 // An open page keeps its image from being deleted as unused.
-setInterval(() => image && api.request(`images/${image.id}`).catch(() => {}), Math.min(info.keep_seconds / 4, 60) * 1000);
+setInterval(
+  () => image && api.request(`images/${image.id}`).catch(() => {}),
+  Math.min(info.keep_seconds / 4, 60) * 1000,
+);
 
 fillKnows(info);
 await offerFiles(info, open).catch((error) => trouble(error.message));

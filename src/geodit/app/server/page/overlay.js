@@ -13,7 +13,11 @@ const feature = (box) => new ol.Feature({ geometry: ol.fromExtent(flip(box.bbox)
 export class Overlay {
   #styles = new Map();
   #shown = () => true;
-  #boxes = new ol.VectorLayer({ source: new ol.VectorSource(), zIndex: 2, style: (each) => this.#style(each) });
+  #boxes = new ol.VectorLayer({
+    source: new ol.VectorSource(),
+    zIndex: 2,
+    style: (each) => this.#style(each),
+  });
   #tags = new ol.VectorLayer({
     source: this.#boxes.getSource(),
     zIndex: 3,
@@ -26,7 +30,10 @@ export class Overlay {
     for (const layer of [this.#boxes, this.#tags, this.#drafts]) map.addLayer(layer);
     map.on(["pointermove", "singleclick"], ({ coordinate, pixel, dragging }) => {
       const under = dragging ? [] : this.#boxes.getSource().getFeaturesAtCoordinate(coordinate);
-      const box = under.map((each) => each.get("box")).filter(this.#shown).sort((a, b) => b.score - a.score)[0];
+      const box = under
+        .map((each) => each.get("box"))
+        .filter(this.#shown)
+        .sort((a, b) => b.score - a.score)[0];
       tell($("tooltip"), box && this.#boxes.getVisible() && `${box.label} · ${box.score.toFixed(2)}`);
       Object.assign($("tooltip").style, { left: `${pixel[0]}px`, top: `${pixel[1]}px` });
     });
@@ -59,7 +66,10 @@ export class Overlay {
     if (!this.#shown(box)) return undefined;
     const color = this.colours.get(box.label);
     if (!this.#styles.has(color)) {
-      const tint = { fill: new ol.Fill({ color: `${color}66` }), stroke: new ol.Stroke({ color: "#0007", width: 1 }) };
+      const tint = {
+        fill: new ol.Fill({ color: `${color}66` }),
+        stroke: new ol.Stroke({ color: "#0007", width: 1 }),
+      };
       const line = { stroke: new ol.Stroke({ color, width: 2 }), zIndex: 1 };
       this.#styles.set(color, this.cells ? new ol.Style(tint) : [EDGE, new ol.Style(line)]);
     }
@@ -69,7 +79,8 @@ export class Overlay {
   #tag(each, resolution) {
     const box = each.get("box");
     const across = (box.bbox[2] - box.bbox[0]) / resolution;
-    if (across < TAGGED_FROM || !this.#shown(box) || (this.cells && across < 7 * box.label.length)) return undefined;
+    if (across < TAGGED_FROM || !this.#shown(box) || (this.cells && across < 7 * box.label.length))
+      return undefined;
     const text = new ol.Text({
       text: this.cells ? box.label : `${box.label} ${box.score.toFixed(2)}`,
       font: FONT,
@@ -85,10 +96,24 @@ export class Overlay {
 
 function draftStyle(each) {
   const { colour, opacity, fixed } = each.get("box");
-  const alpha = (share) => Math.round(255 * share * opacity).toString(16).padStart(2, "0");
-  const stroke = new ol.Stroke({ color: colour + alpha(1), width: fixed ? 3 : 1.5, lineDash: fixed ? undefined : [5, 4] });
+  const alpha = (share) =>
+    Math.round(255 * share * opacity)
+      .toString(16)
+      .padStart(2, "0");
+  const stroke = new ol.Stroke({
+    color: colour + alpha(1),
+    width: fixed ? 3 : 1.5,
+    lineDash: fixed ? undefined : [5, 4],
+  });
   return [
-    new ol.Style({ stroke: new ol.Stroke({ color: `#000000${alpha(0.5)}`, width: fixed ? 5 : 3 }), zIndex: 0 }),
-    new ol.Style({ stroke, fill: new ol.Fill({ color: colour + alpha(fixed ? 0.2 : 0.06) }), zIndex: fixed ? 2 : 1 }),
+    new ol.Style({
+      stroke: new ol.Stroke({ color: `#000000${alpha(0.5)}`, width: fixed ? 5 : 3 }),
+      zIndex: 0,
+    }),
+    new ol.Style({
+      stroke,
+      fill: new ol.Fill({ color: colour + alpha(fixed ? 0.2 : 0.06) }),
+      zIndex: fixed ? 2 : 1,
+    }),
   ];
 }

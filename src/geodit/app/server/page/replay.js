@@ -34,7 +34,8 @@ export class Replay {
     this.clear();
     const { trace, method, boxes } = job.result;
     if (trace) this.#offerWords(trace);
-    else if (method === "detector" && task !== "map" && boxes.length) this.#offerBoxes(image, task, fields, job, shows);
+    else if (method === "detector" && task !== "map" && boxes.length)
+      this.#offerBoxes(image, task, fields, job, shows);
   }
 
   clear() {
@@ -60,10 +61,15 @@ export class Replay {
     const [first, last] = [Math.min(...steps), Math.max(...steps)];
     const words = trace.map(({ text, step, confidence }) => {
       const className = `${phase(step, first, last)} ${text.startsWith(" ") ? "starts" : ""}`;
-      return element("span", { className, title: `Step ${step}, confidence ${confidence.toFixed(2)}` }, text.trim());
+      return element(
+        "span",
+        { className, title: `Step ${step}, confidence ${confidence.toFixed(2)}` },
+        text.trim(),
+      );
     });
     $("words").replaceChildren(...words);
-    this.#draw = (time) => words.forEach((word, index) => word.classList.toggle("masked", steps[index] > time));
+    this.#draw = (time) =>
+      words.forEach((word, index) => word.classList.toggle("masked", steps[index] > time));
     this.#open("words", last, true);
     if (!calm()) this.#play();
   }
@@ -73,7 +79,8 @@ export class Replay {
     const small = job.total <= this.info.remembered;
     this.#open("boxes", last, small && last <= MOST_BOX_STEPS);
     if (!small) $("replay-note").textContent = "Choose a smaller area to replay how its boxes formed.";
-    else if (last > MOST_BOX_STEPS) $("replay-note").textContent = `A replay shows up to ${MOST_BOX_STEPS} steps of boxes.`;
+    else if (last > MOST_BOX_STEPS)
+      $("replay-note").textContent = `A replay shows up to ${MOST_BOX_STEPS} steps of boxes.`;
     this.#load = async (signal) => {
       const steps = [];
       for (let step = 1; step < last; step++) {
@@ -89,10 +96,13 @@ export class Replay {
     const [box, kept] = [between(track, time), track.final && shows(track.final)];
     if (!box) return [];
     if (kept && Math.ceil(time - 0.7) >= track.fixedAt) {
-      const when = track.fixedAt > 1 && track.fixedAt === this.last ? "late" : phase(track.fixedAt, 1, this.last);
+      const when =
+        track.fixedAt > 1 && track.fixedAt === this.last ? "late" : phase(track.fixedAt, 1, this.last);
       return [{ ...box, fixed: true, colour: colour(when) }];
     }
-    return [{ ...box, colour: "#ffffff", opacity: box.opacity * (kept ? 1 : 0.8 * Math.min(this.last - time, 1)) }];
+    return [
+      { ...box, colour: "#ffffff", opacity: box.opacity * (kept ? 1 : 0.8 * Math.min(this.last - time, 1)) },
+    ];
   }
 
   #open(kind, last, playable) {

@@ -19,7 +19,8 @@ export class ResultView {
   constructor(info, viewer, overlay, onFilter) {
     Object.assign(this, { info, viewer, overlay, onFilter });
     $("score").oninput = () => this.#refresh();
-    for (const button of $("downloads").querySelectorAll("button")) button.onclick = () => this.#download(button);
+    for (const button of $("downloads").querySelectorAll("button"))
+      button.onclick = () => this.#download(button);
   }
 
   /** Whether a box passes the slider and the legend. */
@@ -62,7 +63,10 @@ export class ResultView {
     const shown = passing.filter(this.shows);
     $("score-text").textContent = this.#least.toFixed(2);
     [$("answer").textContent, $("how").textContent] = this.#summary(shown);
-    if (!keepLegend) $("legend").replaceChildren(...[...counted(passing)].slice(0, LISTED).map((each) => this.#entry(...each)));
+    if (!keepLegend)
+      $("legend").replaceChildren(
+        ...[...counted(passing)].slice(0, LISTED).map((each) => this.#entry(...each)),
+      );
     $("list").replaceChildren(...shown.slice(0, LISTED).map((box) => this.#item(box)));
     $("list-row").hidden = !shown.length;
     this.overlay.filter(this.shows);
@@ -74,10 +78,14 @@ export class ResultView {
     const { text, score, method, skipped = [], boxes } = this.job.result;
     const some = (noun) => `${number(shown.length)} ${noun}${shown.length === 1 ? "" : "s"}`;
     if (this.task === "map") return [some("cell"), METHODS[method] ?? ""];
-    if (this.task === "ground") return boxes.length ? [`${some("object")} found`, ""] : [text, "Nothing here fits the phrase."];
-    if (this.task !== "detect") return [text, [`Score ${score.toFixed(2)}`, METHODS[method]].filter(Boolean).join(" · ")];
+    if (this.task === "ground")
+      return boxes.length ? [`${some("object")} found`, ""] : [text, "Nothing here fits the phrase."];
+    if (this.task !== "detect")
+      return [text, [`Score ${score.toFixed(2)}`, METHODS[method]].filter(Boolean).join(" · ")];
     if (shown.length) return [`${some("object")} found`, ""];
-    const sought = this.fields.classes ?? this.info.classes.filter((each) => !skipped.includes(each)).join(", ");
+    const sought = (this.fields.classes ?? this.info.classes)
+      .filter((each) => !skipped.includes(each))
+      .join(", ");
     if (boxes.length) return ["nothing at this score", "Lower the minimum score to see fainter boxes."];
     return [text, text === "nothing found" ? `It looked for: ${sought}.` : ""];
   }
@@ -89,12 +97,24 @@ export class ResultView {
     };
     const input = element("input", { type: "checkbox", checked: !this.#hidden.has(label), onchange });
     input.style.setProperty("--colour", this.colours.get(label));
-    return element("li", {}, element("label", {}, input, element("bdi", {}, label), element("b", {}, number(count))));
+    return element(
+      "li",
+      {},
+      element("label", {}, input, element("bdi", {}, label), element("b", {}, number(count))),
+    );
   }
 
   #item(box) {
-    const properties = { className: "quiet", title: "Zoom to it", onclick: () => this.viewer.fit(box.bbox, 1.5) };
-    return element("li", {}, element("button", properties, element("bdi", {}, box.label), box.score.toFixed(2)));
+    const properties = {
+      className: "quiet",
+      title: "Zoom to it",
+      onclick: () => this.viewer.fit(box.bbox, 1.5),
+    };
+    return element(
+      "li",
+      {},
+      element("button", properties, element("bdi", {}, box.label), box.score.toFixed(2)),
+    );
   }
 
   /** A file holds what is shown. */

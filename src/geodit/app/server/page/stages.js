@@ -5,7 +5,8 @@ const SAME_OBJECT = 0.3; // the overlap at which a box continues one of the step
 const SETTLED = 0.9; // the overlap with its final place from which a box counts as fixed
 
 /** Which third of the steps from `first` to `last` a step lies in, as `--trace` colours them. */
-export const phase = (step, first, last) => PHASES[Math.floor(((step - first) * PHASES.length) / (last - first + 1))];
+export const phase = (step, first, last) =>
+  PHASES[Math.floor(((step - first) * PHASES.length) / (last - first + 1))];
 
 function overlap(a, b) {
   const side = (axis) => Math.max(Math.min(a[axis + 2], b[axis + 2]) - Math.max(a[axis], b[axis]), 0);
@@ -42,6 +43,7 @@ export function tracks(steps) {
 export function between(track, time) {
   const [before, after] = [track.boxes[Math.floor(time) - 1], track.boxes[Math.ceil(time) - 1]];
   const share = time - Math.floor(time);
-  if (!before || !after) return (before ?? after) && { bbox: (before ?? after).bbox, opacity: after ? share : 1 - share };
+  if (!before || !after)
+    return (before ?? after) && { bbox: (before ?? after).bbox, opacity: after ? share : 1 - share };
   return { bbox: before.bbox.map((value, index) => value + share * (after.bbox[index] - value)), opacity: 1 };
 }

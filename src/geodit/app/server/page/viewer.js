@@ -64,7 +64,10 @@ export class Viewer {
     this.#layers = [basemap, this.#tiles(image, view, bands, projection)].filter(Boolean);
     for (const layer of this.#layers) this.map.addLayer(layer);
     if (view.gsd) this.map.addControl(this.#scale);
-    tell($("credit"), basemap && (this.info.basemap_credit || `Base map: ${new URL(this.info.basemap).host}`));
+    tell(
+      $("credit"),
+      basemap && (this.info.basemap_credit || `Base map: ${new URL(this.info.basemap).host}`),
+    );
     this.#enable(true);
     this.map.updateSize();
     const limits = { extent: flip(this.whole), constrainOnlyCenter: true, enableRotation: false };
@@ -90,7 +93,9 @@ export class Viewer {
 
   /** Make the part of a box that lies in the image the area. */
   choose(box) {
-    const inside = box?.map((value, index) => Math.round(Math.min(Math.max(value, 0), this.whole[2 + (index % 2)])));
+    const inside = box?.map((value, index) =>
+      Math.round(Math.min(Math.max(value, 0), this.whole[2 + (index % 2)])),
+    );
     const proper = inside && Math.min(inside[2] - inside[0], inside[3] - inside[1]) >= SMALLEST_AREA;
     this.area = proper && String(inside) !== String(this.whole) ? inside : null;
     this.#outline.clear();
@@ -112,7 +117,14 @@ export class Viewer {
       }
     };
     const tileGrid = new ol.TileGrid({ extent, origin: [0, 0], resolutions, tileSize: tile });
-    const source = new ol.ImageTile({ loader, projection, tileGrid, tileSize: tile, wrapX: false, zDirection: -1 });
+    const source = new ol.ImageTile({
+      loader,
+      projection,
+      tileGrid,
+      tileSize: tile,
+      wrapX: false,
+      zDirection: -1,
+    });
     const layer = new ol.TileLayer({ source, extent, cacheSize: 256 });
     return layer;
   }

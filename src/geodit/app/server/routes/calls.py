@@ -6,11 +6,11 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Form, HTTPException, Request, Response, UploadFile
 from fastapi.responses import JSONResponse
-from pydantic import create_model
+from pydantic import create_model, field_validator
 
 from geodit.app.server.answers import Result, refusals
 from geodit.app.server.engine import Call
-from geodit.app.server.fields import TASKS, Options
+from geodit.app.server.fields import TASKS, Options, split_commas
 from geodit.app.server.service import Serving
 
 CHUNK = 1 << 20
@@ -18,15 +18,25 @@ CHUNK = 1 << 20
 router = APIRouter(tags=["calls"], responses=refusals(400, 408, 409, 415, 422, 429))
 
 
+class _AsForm(Options):
+    """A form's values are all text."""
+
+    _lists = field_validator("*", mode="before")(split_commas)
+
+    image: UploadFile
+
+
 def _add(task: str, fields: type[Options]) -> None:
-    form_type: Any = create_model(f"{fields.__name__}Form", __base__=fields, image=(UploadFile, ...))
+    form_type: Any = create_model(
+        f"{fields.__name__}Form", __base__=(fields, _AsForm), __config__={"strict": False}
+    )
 
     @router.post(f"/{task}", name=task, description=fields.__doc__, response_model=Result)
     async def call(
         form: Annotated[form_type, Form(media_type="multipart/form-data")], request: Request, service: Serving
     ) -> Response:
-        filled: Any = form  # its class is made at run time
-        image: UploadFile = filled.image
+        filled: _AsForm = form
+        image = filled.image
         upload = await service.store.receive(image.filename or "image", _chunks(image), image.size or 0)
         try:
             await image.close()

@@ -3,17 +3,20 @@
 from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Path, Query, Request, Response
+from pydantic import BeforeValidator
 from rasterio.crs import CRS
 from starlette.concurrency import run_in_threadpool
 
 from geodit.app.server.answers import Image, View, refusals
-from geodit.app.server.fields import Bands
+from geodit.app.server.fields import Bands, split_commas
 from geodit.app.server.placing import to_web_mercator
 from geodit.app.server.service import Serving
 from geodit.app.server.tiles import TILE, Pyramid, levels
 
 BINARY = {"schema": {"type": "string", "format": "binary"}}
-Shown = Annotated[Bands | None, Query(description="The red, green and blue bands, from 1.")]
+Shown = Annotated[
+    Bands | None, BeforeValidator(split_commas), Query(description="The red, green and blue bands, from 1.")
+]
 Index = Annotated[int, Path(ge=0, le=1 << 20)]
 
 router = APIRouter(prefix="/images", tags=["images"], responses=refusals(404, 422))

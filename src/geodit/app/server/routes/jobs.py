@@ -62,12 +62,10 @@ async def follow(
     return await run_in_threadpool(_state, found)
 
 
-@router.delete("/jobs/{job}", response_model=answers.Job)
-async def cancel(job: str, service: Serving) -> Response:
-    """Stop a job. One that has ended stays as it is."""
-    found = service.store.job(job)
-    found.call.outcome.cancel()
-    return await run_in_threadpool(_state, found)
+@router.delete("/jobs/{job}", status_code=204)
+async def cancel(job: str, service: Serving) -> None:
+    """Stop a job if it is under way, and forget it."""
+    service.store.cancel(service.store.job(job))
 
 
 @router.get(
@@ -86,7 +84,7 @@ async def download(
     found = service.store.job(job)
     outcome = found.call.outcome
     if not outcome.done() or outcome.cancelled() or outcome.exception():
-        raise HTTPException(409, "the job has no result: it is unfinished, cancelled or failed")
+        raise HTTPException(409, "the job has no result: it is unfinished, or it failed")
     result, hidden = found.upload.renamed(outcome.result()), set(hide or ())
     # Scores are compared as the client saw them.
     boxes = tuple(box for box in result.boxes if round(box.score, 4) >= min_score and box.label not in hidden)
