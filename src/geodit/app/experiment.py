@@ -30,7 +30,7 @@ _ONLY_FOR = {
     "--model": tuple(_MODULES),
     "--against": ("canvases", "vcc-latency"),
     "--plot": ("ablations", "vcc-steps"),
-    "--sentences": ("vcc-steps", "vcc-latency"),
+    "--sentences": ("speed", "vcc-steps", "vcc-latency"),
     "--recipe": ("vcc-ablation",),
     "--out": ("vcc-ablation",),
 }

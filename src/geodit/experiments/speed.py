@@ -1,90 +1,163 @@
-"""Latency beside one pass of the stock encoder, in the same run."""
+"""Every task's latency beside the peers', in the same run."""
 
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
+from random import Random
 from statistics import median
+from tempfile import TemporaryDirectory
+from typing import TypeVar
 
 import torch
+from PIL import Image
 
+from geodit.datasets import Example
 from geodit.evaluation.bootstrap import Metric
+from geodit.evaluation.scorer import Prediction, score
+from geodit.experiments.mosaics import write_large
+from geodit.experiments.peers import CachedDecoder, SmolVLM, StockEncoder
+from geodit.experiments.processes import flags_of, measure
 from geodit.experiments.study import Study, Table
-from geodit.models.hardware import DTYPES
-from geodit.models.quiet import quiet_transformers
+from geodit.predict.looking import Captioning
+from geodit.predict.model import Model
 
-ROUNDS, WARM_UP = 30, 3
-# getrusage would report this process's own peak, which a child inherits.
-_WITH_PEAK = """
-import atexit, geodit.app.cli
-atexit.register(lambda: print(*(line for line in open("/proc/self/status") if "VmHWM" in line)))
-geodit.app.cli.main()
-"""
+T = TypeVar("T")
+
+ROUNDS, WARM_UP, SLOW_ROUNDS = 20, 1, 3
+LARGE, RASTER, GSD = (4000, 3000), 2560, 0.5
+QUESTIONS = ("Is this area urban?", "Are there any trees?", "What kind of place is this?", "Is there water?")
+STOCK, BATCHED = "Stock encoder, one image", "Stock encoder, a batch"
+
+
+class Stopwatch:
+    """Milliseconds by name, without each one's first round."""
+
+    def __init__(self) -> None:
+        self._times: dict[str, list[float]] = defaultdict(list)
+
+    def __call__(self, name: str, call: Callable[..., T], *arguments: object, each: int = 1) -> T:
+        start = time.perf_counter()
+        result = call(*arguments)
+        self._times[name].append(1000 * (time.perf_counter() - start) / each)
+        return result
+
+    def table(self, title: str, unit: str, column: str, inverse: bool = False) -> Table:
+        """Medians, and each one's ratio to that of ``unit``."""
+        medians = {name: median(times[WARM_UP:]) for name, times in self._times.items()}
+        ratios = {name: (ms / medians[unit]) ** (-1 if inverse else 1) for name, ms in medians.items()}
+        rows = {name: {"ms": Metric(ms), column: Metric(ratios[name])} for name, ms in medians.items()}
+        return Table(title, ("ms", column), dict(rows))
 
 
 @torch.inference_mode()
 def speed(study: Study) -> Iterator[Table]:
     """Medians over images that are new to the model each time. The measures take turns, so drift hits all."""
-    from transformers import SiglipVisionModel
+    model, rounds = study.model, WARM_UP + (study.sentences or ROUNDS)
+    scenes, objects = study.read("rsicd", "caption"), study.read("vhr10", "detect")
+    scenes = Random(0).sample(scenes, len(scenes))
+    stock = StockEncoder(model)
+    yield _small_images(model, stock, (example.image for example in scenes * 10), rounds)
+    captioned = study.read("ucm", "caption")
+    yield from _peers(model, Random(0).sample(captioned, min(rounds, len(captioned))))
+    with TemporaryDirectory() as folder:
+        yield from _large_inputs(model, stock, objects, Path(folder))
+    yield _commands(model, scenes[0].image, objects[0].image)
 
-    model, source = study.model, study.model.checkpoint.geodit.config.encoder
-    folder = source.file("model.safetensors").parent
-    with quiet_transformers():
-        stock = (
-            SiglipVisionModel.from_pretrained(folder, dtype=DTYPES[model.precision]).to(model.device).eval()
-        )
-    side = stock.config.image_size
-    pixels = torch.rand(8, 3, side, side).to(model.device, stock.dtype)
-    images = iter([example.image for example in study.read("rsicd", "caption")] * 10)
 
-    def encode(count: int, _: Path) -> None:
-        stock(pixel_values=pixels[:count]).pooler_output.cpu()
+def _small_images(model: Model, stock: StockEncoder, images: Iterator[Path], rounds: int) -> Table:
+    watch, size = Stopwatch(), model.batch_size
+    for number in range(rounds):
+        watch(STOCK, stock, 1)
+        watch("Caption", model.caption, next(images))
+        watch("Classify", model.classify, next(images))
+        watch("Ask", model.ask, image := next(images), QUESTIONS[number % len(QUESTIONS)])
+        watch("A further question", model.ask, image, QUESTIONS[(number + 1) % len(QUESTIONS)])
+        watch("Detect", model.detect, next(images))
+        watch("Ground", model.ground, next(images), "the leftmost plane")
+        if number < WARM_UP + SLOW_ROUNDS:
+            watch(f"{BATCHED}, each", stock, size, each=size)
+            watch("Caption, a list, each", model.caption, [next(images) for _ in range(size)], each=size)
+            watch("Classify, a list, each", model.classify, [next(images) for _ in range(size)], each=size)
+    return watch.table(f"224 px files; {model.device}, {model.precision}", STOCK, "Times the stock encoder")
 
-    # Each is a call, the images that it does, and whether it takes a new one.
-    measures: dict[str, tuple[Callable[[Path], object], int, bool]] = {
-        "Stock encoder, one image": (partial(encode, 1), 1, False),
-        "Stock encoder, batches of 8": (partial(encode, 8), 8, False),
-        "Caption, file to text": (model.caption, 1, True),
-        "Caption, the paper's decoding": (partial(model.caption, plain=True), 1, True),
-        "Caption, lists of 8": (lambda _: model.caption([next(images) for _ in range(8)]), 8, False),
+
+def _peers(model: Model, examples: Sequence[Example]) -> Iterator[Table]:
+    whole, alone, other = Stopwatch(), Stopwatch(), SmolVLM(model)
+    decoders = {"GPT-2 ClipCap, 124M": False, "Autoregressive, of the core's size": True}
+    peers = {name: CachedDecoder(model, own_size) for name, own_size in decoders.items()}
+    look, texts = Captioning(model.manifest.defaults.caption), defaultdict(list)
+    view = look.view(model.checkpoint)
+    for example in examples:
+        ours = whole("geodit", model.caption, example.image)
+        texts["geodit"].append(Prediction(ours.text))
+        texts["SmolVLM-256M"].append(Prediction(whole("SmolVLM-256M", other, example.image)))
+        with ours.origin.open() as scene:
+            features = model.eyes([scene.read(None, (view.size, view.size)).pixels], view)
+        alone("geodit", look, model.checkpoint, features)
+        for name, decoder in peers.items():
+            alone(name, decoder, len(ours.trace) + 1)
+    table = whole.table(f"File to caption, {len(examples)} UCM images", "geodit", "Times geodit's")
+    table.columns = (*table.columns, "CIDEr")
+    table.rows = {name: {**row, **score(examples, texts[name])} for name, row in table.rows.items()}
+    yield table
+    yield alone.table("Decoding alone, as many tokens", "geodit", "Times geodit's")
+
+
+def _large_inputs(
+    model: Model, stock: StockEncoder, examples: Sequence[Example], folder: Path
+) -> Iterator[Table]:
+    watch, rates = Stopwatch(), Stopwatch()
+    raster = write_large(folder / "raster.tif", examples, RASTER, GSD)
+    for example in examples[: WARM_UP + SLOW_ROUNDS]:
+        with Image.open(example.image) as image:
+            image.resize(LARGE).save(photo := folder / "large.jpg", quality=90)
+        watch(STOCK, stock, 1)
+        watch("Caption, a 12-megapixel JPEG", model.caption, photo)
+        watch("Detect, a VHR-10 image", model.detect, example.image)
+    yield watch.table("Larger files", STOCK, "Times the stock encoder")
+
+    windows: dict[str, int] = {}
+    tasks = {"Detect": model.detect, "Map, classify": model.map}
+    for _ in range(WARM_UP + 1):
+        rates(BATCHED, lambda: [stock(model.batch_size) for _ in range(2)], each=2 * model.batch_size)
+        for name, task in tasks.items():
+            count = partial(_note_total, windows, name)
+            rates(name, partial(task, raster, resume=False, on_progress=count), each=windows.get(name, 1))
+    table = rates.table(f"A window of a {RASTER:,} px raster", BATCHED, "Times the stock rate", inverse=True)
+    table.columns = (*table.columns, "km² an hour")
+    for name, count_of in windows.items():
+        hours = table.rows[name]["ms"].value * count_of / 3.6e6
+        table.rows[name] = {**table.rows[name], "km² an hour": Metric((RASTER * GSD / 1000) ** 2 / hours)}
+    yield table
+
+
+def _note_total(totals: dict[str, int], name: str, _: int, total: int) -> None:
+    totals[name] = total
+
+
+def _commands(model: Model, scene: Path, objects: Path) -> Table:
+    flags, runs = flags_of(model), defaultdict(list)
+    commands = {
+        "caption": [scene],
+        "classify": [scene],
+        "ask": [scene, QUESTIONS[0]],
+        "detect": [objects],
+        "ground": [objects, "the leftmost plane"],
     }
-    if {"ask", "classify"} <= {*model.manifest.learned.skills}:
-        measures["Classify, file to label"] = (model.classify, 1, True)
-        measures["A further question on that image"] = (
-            lambda it: model.ask(it, "Is this area urban?"),
-            1,
-            False,
+    for _ in range(SLOW_ROUNDS):
+        start = time.perf_counter()
+        subprocess.run([sys.executable, "-c", "from transformers import SiglipVisionModel"], check=True)
+        runs["Importing a transformers model class"].append((time.perf_counter() - start,))
+        runs["`geodit --help`"].append(measure("--help"))
+        for name, arguments in commands.items():
+            runs[f"`geodit {name}`"].append(measure(name, *arguments, *flags))
+    table = Table("Whole process", ("Seconds", "Peak MiB"))
+    for name, rows in runs.items():
+        table.rows[name] = dict(
+            zip(table.columns, map(Metric, map(median, zip(*rows, strict=True))), strict=False)
         )
-    times: dict[str, list[float]] = {name: [] for name in measures}
-    image = next(images)
-    for _ in range(WARM_UP + ROUNDS):
-        for name, (call, count, fresh) in measures.items():
-            image = next(images) if fresh else image
-            start = time.perf_counter()
-            call(image)
-            times[name].append(1000 * (time.perf_counter() - start) / count)
-    medians = {name: median(each[WARM_UP:]) for name, each in times.items()}
-    unit = medians["Stock encoder, one image"]
-    rows = {
-        name: {"ms an image": Metric(ms), "% of the stock encoder": Metric(100 * ms / unit)}
-        for name, ms in medians.items()
-    }
-    yield Table(f"{model.device}, {model.precision}", ("ms an image", "% of the stock encoder"), dict(rows))
-    if sys.platform == "linux":
-        yield _whole_process(study, image)
-
-
-def _whole_process(study: Study, image: Path) -> Table:
-    model, rows = study.model, {}
-    flags = ["--model", model.name, "--device", str(model.device), "--precision", model.precision]
-    for name, arguments in {"caption IMAGE": ["caption", str(image), *flags], "--help": ["--help"]}.items():
-        runs = []
-        for _ in range(WARM_UP):
-            start = time.perf_counter()
-            report = subprocess.check_output([sys.executable, "-c", _WITH_PEAK, *arguments], text=True)
-            runs.append((time.perf_counter() - start, int(report.split()[-2]) / 1024))
-        seconds, megabytes = map(median, zip(*runs, strict=True))
-        rows[f"`geodit {name}`"] = {"Seconds": Metric(seconds), "Peak MiB": Metric(megabytes)}
-    return Table("Whole process", ("Seconds", "Peak MiB"), dict(rows))
+    return table

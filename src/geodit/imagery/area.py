@@ -1,5 +1,6 @@
 """The part of a scene that a call is about."""
 
+import json
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -100,7 +101,10 @@ def _polygon(aoi: AreaInput, scene: Scene) -> Any:
         layer = read_layer(aoi)
         shapes, crs = layer.shapes, layer.crs
     elif content := getattr(aoi, "__geo_interface__", aoi if isinstance(aoi, dict) else None):
-        shapes = np.array([shapely.geometry.shape(each) for each in content.get("features", [content])])
+        try:
+            shapes = shapely.get_parts(shapely.from_geojson(json.dumps(content, default=str)))
+        except (shapely.errors.GEOSException, TypeError, ValueError) as error:
+            raise GeoditError(f"the area of interest is not GeoJSON: {error}") from error
         crs = own.to_wkt() if (own := getattr(aoi, "crs", None)) else None  # as GeoPandas has it
     else:
         shapes = np.array([shapely.box(*checked_box(aoi, "area of interest"))])

@@ -19,6 +19,7 @@ from geodit.imagery.scene import Scene
 Shapes = NDArray[np.object_]
 """Shapely geometries [N]."""
 
+FARTHEST = 1e12
 SEGMENTS = 64
 """A raster's side is cut into this many pieces, since a straight line bends in another CRS."""
 
@@ -57,6 +58,8 @@ def in_pixels(shapes: Shapes, crs: str | None, scene: Scene) -> Shapes:
     Without a ``crs`` they are in the scene's own coordinates, which are pixels if it has no other.
     """
     georeference, frame = scene.georeference, shapely.box(0, 0, scene.width, scene.height)
+    if not (np.abs(shapely.get_coordinates(shapes)) < FARTHEST).all():
+        raise DataError("a shape has a coordinate that is not a number, or lies off any map")
     shapes = shapely.make_valid(np.where(shapely.is_missing(shapes), shapely.Polygon(), shapes))
     if crs and not (georeference and georeference.crs):
         raise ImageError(f"{scene.name}: has no CRS, so shapes in a CRS can't be placed on it")

@@ -59,8 +59,14 @@ class Picture:
 
 def is_picture(path: Path, kind: str, header: bytes) -> bool:
     """Whether a file is for Pillow, which cuts 16-bit PNG to 8 bits, or for GDAL, which ignores rotation."""
+    if kind == "PNG" and header[24:25] == bytes([16]):
+        with path.open("rb") as file, quiet(), suppress(Exception):  # GDAL then says what is wrong with it
+            exif = Image.Exif()
+            exif.load(PngImageFile(file).info["exif"])
+            return exif.get(ExifTags.Base.Orientation) in range(2, 9)
+        return False
     if not header.startswith((b"II*", b"MM\0*")):  # of TIFFs, only the classic kind comes from cameras
-        return kind in PICTURES and not (kind == "PNG" and header[24:25] == bytes([16]))
+        return kind in PICTURES
     with path.open("rb") as file, quiet():
         tags = TiffImagePlugin.ImageFileDirectory_v2(header[:8])
         file.seek(tags.next)

@@ -24,6 +24,7 @@ from geodit.tasks import prompts
 from geodit.tasks.scales import Ground
 
 FULL = "the text filled its canvas and may be cut short; a greater length gives it more room"
+SHORTEST_SIDE, MOST_OBLONG = 8, 10
 NOTHING = Result("", (0, 0), "", 0.0)
 
 
@@ -134,6 +135,8 @@ def seen_whole(checkpoint: Checkpoint, look: Look, scene: Scene, area: Area) -> 
     """A result with nothing in it yet, and an area's pixels; an error if they are nothing to go by."""
     x1, y1, x2, y2 = area.bbox
     check_scale(checkpoint, look, scene, (x2 - x1, y2 - y1), "use map, or pass --aoi or --box")
+    if not area.is_part:
+        _refuse_slivers(scene)
     tile = glance(scene, area.bbox, look.view(checkpoint))
     if tile is None:
         raise ImageError(
@@ -172,6 +175,15 @@ def check_scale(checkpoint: Checkpoint, look: Look, scene: Scene, size: Sequence
 
 def calibrated(checkpoint: Checkpoint, task: str, result: Result) -> Result:
     return replace(result, score=checkpoint.manifest.calibrated(result.calibration_key(task), result.score))
+
+
+def _refuse_slivers(scene: Scene) -> None:
+    """A whole image is resized to a square, which leaves nothing true of a sliver."""
+    start = f"{scene.name}: at {scene.width} x {scene.height} pixels it is"
+    if min(scene.size) < SHORTEST_SIDE:
+        raise ImageError(f"{start} too small to describe; each side needs {SHORTEST_SIDE}")
+    if max(scene.size) > MOST_OBLONG * min(scene.size):
+        raise ImageError(f"{start} too long and thin to describe as one scene; use map, or pass --box")
 
 
 def _prefix(checkpoint: Checkpoint, texts: Sequence[str], features: Tensor) -> Prefix:
