@@ -141,7 +141,7 @@ def read_manifest(source: Source, folder: str = "") -> Manifest:
         return Manifest.model_validate(content)
     except ValidationError as error:
         raise CheckpointError(f"{path}: {explain(error)}") from error
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, RecursionError) as error:
         raise CheckpointError(f"{path}: can't be read as JSON: {error}") from error
 
 

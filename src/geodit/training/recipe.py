@@ -180,7 +180,7 @@ def read_recipe(path: Path) -> Recipe:
         return _anchored(Recipe.model_validate(content), path.parent)
     except DataError as error:
         raise RecipeError(str(error)) from error
-    except tomllib.TOMLDecodeError as error:
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise RecipeError(f"{path}: is not TOML: {error}") from error
     except ValidationError as error:
         raise RecipeError(f"{path}: {explain(error)}") from error
