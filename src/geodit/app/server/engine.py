@@ -70,14 +70,14 @@ class Engine:
     def __init__(self, model: Model) -> None:
         self.model = model
         self.calls = self.batches = 0
-        self._unfinished: list[Call] = []
+        self._unfinished: dict[Future[Result], Call] = {}
         self._changed = Condition()
 
     def submit(self, call: Call) -> Call:
         with self._changed:
-            self._unfinished.append(call)
+            self._unfinished[call.outcome] = call
             self._changed.notify()
-        call.outcome.add_done_callback(lambda _: self._forget(call))
+        call.outcome.add_done_callback(self._forget)
         return call
 
     def work(self, while_alive: Thread) -> None:
@@ -88,16 +88,16 @@ class Engine:
                 self._run(batch, passing=False)
 
     def close(self) -> None:
-        for call in [*self._unfinished]:
-            call.outcome.cancel()
+        for outcome in [*self._unfinished]:
+            outcome.cancel()
 
-    def _forget(self, call: Call) -> None:
+    def _forget(self, outcome: Future[Result]) -> None:
         with self._changed:
-            self._unfinished.remove(call)
+            del self._unfinished[outcome]
 
     def _waiting(self) -> list[Call]:
         with self._changed:
-            return [call for call in self._unfinished if not call.started]
+            return [call for call in self._unfinished.values() if not call.started]
 
     def _next(self, calls: Sequence[Call]) -> list[Call]:
         """The first of some calls, and those that can share its batch."""

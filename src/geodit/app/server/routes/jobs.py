@@ -3,6 +3,7 @@
 import logging
 import re
 import tempfile
+from concurrent.futures import Future
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -46,7 +47,7 @@ def _add(task: str, fields: type[Options]) -> None:
     async def start(image: str, body: body_type, service: Serving) -> Response:
         upload = service.store.image(image)
         call = service.engine.submit(Call(task, str(upload.path), body.keywords()))
-        call.outcome.add_done_callback(lambda _: _log_fault(call))
+        call.outcome.add_done_callback(_log_fault)
         return await run_in_threadpool(_state, service.store.start(Job(upload, call, body.trace)), 202)
 
 
@@ -117,8 +118,8 @@ def _state(job: Job, status: int = 200) -> Response:
     return JSONResponse({"id": job.id, "done": call.done, "total": call.total, **state}, status)
 
 
-def _log_fault(call: Call) -> None:
-    error = None if call.outcome.cancelled() else call.outcome.exception()
+def _log_fault(outcome: Future[Result]) -> None:
+    error = None if outcome.cancelled() else outcome.exception()
     if error and not isinstance(error, GeoditError):
         logging.getLogger("uvicorn.error").error("A job failed", exc_info=error)
 
