@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 from fastapi import APIRouter, Form, HTTPException, Request, Response, UploadFile
 from fastapi.responses import JSONResponse
@@ -35,7 +35,7 @@ def _add(task: str, fields: type[Options]) -> None:
     async def call(
         form: Annotated[form_type, Form(media_type="multipart/form-data")], request: Request, service: Serving
     ) -> Response:
-        filled: _AsForm = form
+        filled = cast(_AsForm, form)
         image = filled.image
         upload = await service.store.receive(image.filename or "image", _chunks(image), image.size or 0)
         try:
