@@ -11,6 +11,7 @@ from torch.nn.utils.rnn import pad_sequence
 from geodit.models.canvases.geometry import Objects
 from geodit.models.checkpoint import Checkpoint
 from geodit.models.geodit import GeoDiT
+from geodit.models.jumbling import jumbled
 from geodit.training.features import Features
 from geodit.training.lessons import ChoiceLesson, Lesson, TextLesson, WindowLesson, canvas_of
 from geodit.training.schedule import Stage
@@ -57,7 +58,10 @@ class Objective(nn.Module):
     def _text(self, lessons: Sequence[TextLesson]) -> Tensor:
         network, visual = self.network, None
         if crops := [lesson.crop for lesson in lessons if lesson.crop]:
-            visual = network.projector(self.features(crops, network.config.views[0]), self._dropout)
+            features = jumbled(
+                self.features(crops, network.config.views[0]), self.stage.jumble * self.training
+            )
+            visual = network.projector(features, self._dropout)
         counts = torch.tensor([len(lesson.answers) for lesson in lessons], device=self._device)
         owners = torch.repeat_interleave(counts)
         answers = [answer for lesson in lessons for answer in lesson.answers]

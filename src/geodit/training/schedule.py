@@ -30,6 +30,7 @@ class Stage(Settings):
         warm_up: The share of the steps in which the learning rate rises.
         weighted: Whether the loss has LLaDA's 1/t weight.
         feature_dropout: The share of its features' channels that each image loses.
+        jumble: The share of scenes whose feature tokens are drawn anew from their own, hiding their layout.
         word_noise: The spread of the noise on a lexicon's embeddings, whose own is 1.
         stray_words: The share of questions and phrases that get meaningless words strewn in.
         epochs: In place of ``steps``: how often the source that takes longest is gone through.
@@ -51,6 +52,7 @@ class Stage(Settings):
     clip_norm: PositiveFloat = 1
     weighted: bool = False
     feature_dropout: Share = 0
+    jumble: Share = 0
     word_noise: NonNegativeFloat = 0
     stray_words: Share = 0
     epochs: PositiveFloat | None = None
