@@ -46,9 +46,7 @@ def mix(q: Tensor, k: Tensor, v: Tensor, visible: Tensor | None = None) -> Tenso
 
     ``visible`` says which pairs see each other, or is added to their scores.
     """
-    plain = torch.is_grad_enabled() and (visible is None or visible.dtype == torch.bool)
-    attention = attend if plain else F.scaled_dot_product_attention
-    return attention(q, k, v, visible).transpose(1, 2).flatten(2)
+    return attend(q, k, v, visible).transpose(1, 2).flatten(2)
 
 
 def faint(inputs: int, outputs: int, bias: bool = True) -> nn.Linear:

@@ -4,6 +4,7 @@ Shapes: B images with N grid features, R captions of L tokens, T timesteps, d th
 """
 
 from dataclasses import dataclass
+from functools import cache
 
 import torch
 from torch import Tensor, nn
@@ -27,13 +28,13 @@ class Condition:
         keys_values: W_K f_m and W_V f_m of equation 7 [B, 2 * blocks, heads, N, head width].
         gates: The share of f_g in the two products of equation 6 [B, blocks, 1, 2 d].
         times: The scale and the shift of each block's three norms [T, 6 * blocks, 1, d].
-        leaning: What is added to the scores of self-attention [heads, places, places].
+        leaning: What is added to the scores of self-attention [heads, places, places], if anything.
     """
 
     keys_values: Tensor
     gates: Tensor | None
     times: Tensor
-    leaning: Tensor
+    leaning: Tensor | None
 
 
 class InteractiveEnhancement(nn.Module):
@@ -94,15 +95,13 @@ class IEDecoder(nn.Module):
 
     def condition(self, visual: Tensor) -> Condition:
         """From the RMFE module's output [B, 1 + N, d]."""
-        config, device = self.gpt2.config, visual.device
+        config, places = self.gpt2.config, len(self.remaining.weight)
         grid = self.of_grid(visual[:, 1:]).unflatten(2, (2 * config.layers, config.heads, -1))
         gates = self.of_global(visual[:, 0]).unflatten(1, (config.layers, 1, -1)) if self.of_global else None
-        moments = torch.linspace(8000 / self.steps, 8000, self.steps, device=device)
-        angles = moments[:, None] * torch.logspace(0, -4, WAVES, device=device)
-        waves = F.silu(torch.cat([angles.sin(), angles.cos()], dim=1)).to(visual.dtype)
+        waves = _waves(self.steps, visual.device, visual.dtype)
         times = self.of_time(waves).unflatten(1, (-1, 1, config.width))
-        leaning = _leaning(config.heads, len(self.remaining.weight), device) * self.nearby
-        return Condition(grid.permute(0, 2, 3, 1, 4), gates, times, leaning.to(visual.dtype))
+        leaning = _leaning(config.heads, places, visual.device, visual.dtype) if self.nearby else None
+        return Condition(grid.permute(0, 2, 3, 1, 4), gates, times, leaning)
 
     def forward(self, tokens: Tensor, lengths: Tensor, t: Tensor, given: Condition, owners: Tensor) -> Tensor:
         """Hidden states [R, L, d] of x_t [R, L], which is padded with masks.
@@ -118,7 +117,8 @@ class IEDecoder(nn.Module):
         z = self.gpt2.wte(tokens) + self.gpt2.wpe(places)
         z = z + self.remaining((lengths[:, None] - 1 - places).clamp(min=0))
         visible = (tokens != self.mask)[:, None, None] | (places[:, None] == places)
-        visible = given.leaning[:, : len(places), : len(places)].where(visible, -torch.inf)
+        if given.leaning is not None:
+            visible = given.leaning[:, : len(places), : len(places)].where(visible, -torch.inf)
         image, times = _rows(given.keys_values, owners), iter(_rows(given.times, t - 1))
         gates = () if given.gates is None else _rows(given.gates, owners)
 
@@ -136,11 +136,21 @@ class IEDecoder(nn.Module):
         return z
 
 
-def _leaning(heads: int, places: int, device: torch.device) -> Tensor:
+@cache
+@torch.inference_mode(False)  # what is remembered here may serve training later
+def _waves(steps: int, device: torch.device, dtype: torch.dtype) -> Tensor:
+    """DDCap's description [T, 2 * WAVES] of each timestep."""
+    angles = torch.linspace(8000 / steps, 8000, steps)[:, None] * torch.logspace(0, -4, WAVES)
+    return F.silu(torch.cat([angles.sin(), angles.cos()], dim=1)).to(device, dtype)
+
+
+@cache
+@torch.inference_mode(False)
+def _leaning(heads: int, places: int, device: torch.device, dtype: torch.dtype) -> Tensor:
     """Penalties for distance [heads, places, places]: each head in turn has one of the ``LEANINGS``."""
-    offsets, slopes = torch.tensor(LEANINGS * heads, device=device)[:heads].T[..., None, None]
-    index = torch.arange(places, device=device)
-    return -slopes * (index - index[:, None] - offsets).abs()
+    offsets, slopes = torch.tensor(LEANINGS * heads)[:heads].T[..., None, None]
+    index = torch.arange(places)
+    return (-slopes * (index - index[:, None] - offsets).abs()).to(device, dtype)
 
 
 def _rows(table: Tensor, rows: Tensor) -> tuple[Tensor, ...]:
