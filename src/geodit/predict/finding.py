@@ -23,6 +23,8 @@ from geodit.tasks.scales import Sweep, sweeps_in_pixels, sweeps_on_ground
 
 FRAMED = 0.1
 """The share of a region that an object must fill to be its subject."""
+SPECK = 0.04
+"""An image that fills less of a window's side than this holds nothing of that window's classes."""
 FULL = "full"
 """The row of a window whose canvas had no room for another object."""
 
@@ -104,7 +106,7 @@ def _find(
     decoding, sweeps = resolve(manifest.defaults.boxes, options), plan(model, scene, added)
     jobs = []
     for number, sweep in enumerate(sweeps):
-        if {*sweep.classes} & {*labels}:
+        if {*sweep.classes} & {*labels} and max(scene.size) >= SPECK * min(sweep.window):
             finer = {label for earlier in sweeps[:number] for label in earlier.classes}
             closer = [
                 each for each in manifest.defaults.ground.closer.classes if each in {*sweep.classes} - finer
@@ -121,10 +123,11 @@ def _find(
             label, bbox, score, cut, window = row
             sightings.append(Sighting(label, tuple(bbox), score, cut, tuple(window)))
     calibrated, objects = partial(manifest.calibrated, "detect/detector"), merge(sightings)
+    faint = manifest.defaults.ground.faint
     boxes = tuple(
-        Box(classes[each.label], each.bbox, calibrated(each.score), each.window)
+        Box(label, each.bbox, calibrated(faint.raised(label, each.bbox, each.score)), each.window)
         for each, inside in zip(objects, area.holds([each.bbox for each in objects]), strict=True)
-        if inside and classes[each.label] not in replaced
+        if inside and (label := classes[each.label]) not in replaced
     )
     notes = [f"the box canvas was full in {full} of its windows, so objects may be missing"] * bool(full)
     return Detections(boxes, (), tuple(notes))

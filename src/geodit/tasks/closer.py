@@ -25,7 +25,7 @@ class Closer(Settings):
     """
 
     classes: tuple[str, ...] = ()
-    small: float = 0.09
+    small: float = 0.1
     score: float = 0.3
     crowd: int = 2
     fewest_pixels: int = 80

@@ -2,11 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Annotated
 
+import numpy as np
 from pydantic import Field, PositiveFloat
 
+from geodit.boxes import BBox
 from geodit.settings import Settings
 from geodit.tasks.closer import Closer
+
+Share = Annotated[float, Field(gt=0, lt=1)]
 
 SHRINKS_TO = 0.62
 """A window larger than the raster shrinks to it, but not below this share of its size on the ground."""
@@ -25,6 +30,24 @@ class Scale(Settings):
     coarsest: PositiveFloat
 
 
+class Faint(Settings):
+    """Objects of few pixels. A raw score predicts a box's overlap with the truth, so theirs are low.
+
+    Attributes:
+        below: The root of their area, in the image's pixels.
+        curves: By class, rising pairs of a raw score and what it becomes, joined by straight lines.
+    """
+
+    below: PositiveFloat = 36
+    curves: dict[str, tuple[tuple[Share, Share], ...]] = Field(default_factory=dict)
+
+    def raised(self, label: str, bbox: BBox, score: float) -> float:
+        if label not in self.curves or (bbox[2] - bbox[0]) * (bbox[3] - bbox[1]) >= self.below**2:
+            return score
+        raw, raised = zip((0.0, 0.0), *self.curves[label], (1.0, 1.0), strict=True)
+        return float(np.interp(score, raw, raised))
+
+
 class Ground(Settings):
     """What a model knows of sizes on the ground. Without ``scales``, it measures its windows in pixels.
 
@@ -34,6 +57,7 @@ class Ground(Settings):
         coarsest_scene: The metres per pixel above which it declines to describe a scene.
         widest_scene: The metres across above which it declines to.
         cell: The least side in metres of a map's default cell.
+        faint: What the detector is less sure of than it should be.
         closer: When crowds of small objects get a closer look, whether or not the resolution is known.
     """
 
@@ -43,6 +67,7 @@ class Ground(Settings):
     coarsest_scene: PositiveFloat | None = None
     widest_scene: PositiveFloat | None = None
     cell: PositiveFloat | None = None
+    faint: Faint = Faint()
     closer: Closer = Closer()
 
     def coarsest(self, label: str) -> float:
