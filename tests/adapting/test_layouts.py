@@ -156,6 +156,10 @@ def test_a_folder_is_only_overwritten_when_asked(train, folders, tmp_path):
     assert len(train(folders, overwrite=True).manifest.scenes) == 2
 
 
+def test_the_models_folder_may_lie_among_the_classes(train, folders):
+    assert train(folders, "scenes/model").manifest.scenes == tuple(sorted(COLOURS))
+
+
 def test_options_of_the_other_kind_of_training_are_refused(train, workshop, captioner, folders):
     with pytest.raises(geodit.GeoditError, match="--shard is for a recipe"):
         train(folders, shard=True)

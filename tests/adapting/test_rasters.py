@@ -79,7 +79,7 @@ def test_objects_are_learned_and_then_found_at_other_resolutions(train, start, t
 def test_held_out_areas_share_no_ground_with_training_and_unmarked_land_is_left_alone(tmp_path):
     image, bboxes = survey(2, (1200, 400))
     marked = [bbox for bbox in bboxes if bbox[2] < 600]
-    layer, frames = write_layer(tmp_path / "pens.gpkg", boxes(marked)), {}
+    layer, frames = write_layer(tmp_path / "pens.gpkg", boxes(marked), name=[*map(str, marked)]), {}
 
     class Noting(Cutter):
         def cut(self, scene, bbox, *rest):

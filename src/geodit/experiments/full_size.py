@@ -1,6 +1,6 @@
 """geodit-8b with random weights: what training would need, and a caption's time with and without the cache.
 
-Run it as ``python -m geodit.experiments.full_size [DEVICE]``. It downloads nothing and takes 17 GB.
+Run it as ``python -m geodit.experiments.full_size [DEVICE]``. It downloads nothing and takes 19 GB.
 """
 
 import resource
@@ -77,7 +77,8 @@ def fill(checkpoint: Checkpoint, device: torch.device) -> None:
         for number, (name, tensor) in enumerate(module.state_dict().items()):
             for part in tensor.view(-1).split(len(pool) // 2):
                 part.copy_(pool[997 * number :][: len(part)])
-            tensor += tensor.ndim == 1 and not name.endswith(("bias", "centre"))
+            if tensor.ndim == 1 and not name.endswith(("bias", "centre")):
+                tensor += 1
         for unit in [each for each in module.modules() if isinstance(each, Block | Layer)]:
             if can_pack(device, torch.bfloat16):
                 pack(unit)

@@ -62,7 +62,9 @@ def adapt(
         with _workplace(out, overwrite) as work:
             console.print("Reading the data")
             cutter = Cutter(work / "pictures")
-            materials = [from_layer(request, cutter)] if request.annotations else from_layout(request, cutter)
+            materials = (
+                [from_layer(request, cutter)] if request.annotations else from_layout(request, cutter, out)
+            )
             model = read_checkpoint(start, torch.float32)
             for material in materials:
                 _check(request, model, material, cutter)
@@ -141,10 +143,14 @@ class Teacher:
         console.print(
             f"Learning to {material.task} from {counts[0]} images, with {counts[1]} held out{listed}"
         )
+        added = self.model.manifest.added
+        if material.task in (*added.experts, *["classify"] * bool(added.scenes)):
+            console.print(f"This replaces what {self.model.name} was taught earlier for that task")
         whole = [mostly_inside(example, self.cutter.sizes[example.image]) for example in material.val]
         scored, before = material.scored or whole, None
+        gsds = {self.cutter.gsds[example.image] for example in scored}  # cut pictures don't record theirs
         with suppress(GeoditError):  # it can't do the task at all
-            before = evaluate(self.before, scored)
+            before = evaluate(self.before, scored, gsd=gsds.pop() if len(gsds) == 1 else None)
         if material.task == "classify":
             after = self._scenes(material, classes)
         else:
@@ -175,13 +181,12 @@ class Teacher:
 
     def _tune(self, material: Material, whole: list[Example]) -> None:
         task = cast(Expert, material.task)
-        parent = replace(self.model.experts.get(task, self.model), own_encoder=self.model.own_encoder)
-        recipe = expert_recipe(parent, material, self.cutter, self.name, self.steps)
+        recipe = expert_recipe(self.model, material, self.cutter, self.name, self.steps)
         curriculum = Curriculum(
             recipe, self.work, {"train": material.train, "val": material.val, "whole": whole}
         )
         identity = {"starting model": self.before.digest}
-        trainer = Trainer(curriculum, self.team, parent, self.work / "features", identity)
+        trainer = Trainer(curriculum, self.team, self.model, self.work / "features", identity)
         with open_run(self.work / task, overwrite=True, team=self.team) as run:
             expert = trainer.complete(run, self.overwrite)
         expert.network.half().float()  # as it will be stored

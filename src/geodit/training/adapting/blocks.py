@@ -1,5 +1,6 @@
 """Large images cut into blocks, so that whole areas can be held out."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from random import Random
@@ -52,7 +53,10 @@ def cut_into_blocks(scene: Scene, example: Example, area: Area | None, cutter: C
             full.append((block, near))
         elif shape.covers(shapely.box(*block).buffer(-1)):
             empty.append(block)
-    full = rng.sample(full, min(len(full), MOST_BLOCKS))
+    counts = Counter(box.label for box in example.boxes)
+    rng.shuffle(full)  # of too many, those with a rare class stay
+    full = sorted(full, key=lambda it: min(counts[example.boxes[i].label] for i in it[1]) > MOST_BLOCKS / 4)
+    del full[MOST_BLOCKS:]
     empty = [_part(block, window, rng) for block in rng.sample(empty, min(len(empty), len(full) // 2 + 1))]
     blocks = full + [
         (block, np.array([], dtype=int)) for block in empty if scene.read(block, (32, 32)).valid > 0.5

@@ -27,6 +27,8 @@ def expert_recipe(
 ) -> Recipe:
     """Its one entry of data is the material, in the splits train and val."""
     content = (_objects if material.task == "detect" else _texts)(parent, material, cutter)
+    if steps and material.task == "detect":  # no window is encoded that would be shown less than twice
+        content["data"]["count"] = min(content["data"]["count"], steps * WINDOW_BATCH // 2)
     stage: dict[str, Any] = {
         "name": material.task,
         "train": ("projector", "core"),

@@ -17,7 +17,7 @@ from geodit.imagery.area import Area, find_area
 from geodit.imagery.layers import Layer, Shapes, in_pixels, read_layer
 from geodit.progress import console
 from geodit.training.adapting.blocks import cut_into_blocks
-from geodit.training.adapting.holding_out import SHARE, hold_out, require_enough
+from geodit.training.adapting.holding_out import FEWEST_OBJECTS, SHARE, hold_out, require_enough
 from geodit.training.adapting.material import Cutter, Material, Request, squaring, unify_spellings
 
 FIELDS = ("label", "class", "class_name", "classname", "category", "type", "species", "name", "class_id")
@@ -74,24 +74,33 @@ def from_layer(request: Request, cutter: Cutter) -> Material:
 def _labels(layer: Layer, name: str, field: str | None) -> Shapes:
     """Each shape's class. A layer without a column of classes is one class, named after the layer."""
     columns = {key.lower(): key for key in layer.columns}
-    texts = [key for key, values in layer.columns.items() if values.dtype == object]
+    likely = [key for key, values in layer.columns.items() if _repeats([*map(_text, values.tolist())])]
+    texts = [key for key in likely if layer.columns[key].dtype == object]
     if field is not None and field.lower() not in columns:
         raise DataError(f"{name}: has no column {field!r}; it has: {', '.join(layer.columns) or 'none'}")
-    field = field or next((key for key in FIELDS if key in columns), None)
+    field = field or next((key for key in FIELDS if columns.get(key) in likely), None)
     if field is None and len(texts) > 1:
         raise DataError(f"{name}: name its column of classes with --label-field: {', '.join(layer.columns)}")
     if field is None and not texts:
         file, _, own = name.partition("|layername=")
-        console.print(f"{name}: has no column of text, so all is one class; --label-field names a column")
+        console.print(f"{name}: has no column of classes, so all is one class; --label-field names a column")
         return np.full(len(layer.shapes), own or Path(file).stem, dtype=object)
     column = columns[field.lower()] if field else texts[0]
-    values = layer.columns[column].tolist()
-    labels = ["" if each is None or each != each else str(each).removesuffix(".0").strip() for each in values]
+    labels = [*map(_text, layer.columns[column].tolist())]
     if blank := labels.count(""):
         raise DataError(f"{name}: {blank} shapes have no class in the column {column!r}; fill it in for all")
     console.print(f"{name}: the classes are in the column {column!r}")
     spelling = unify_spellings(labels)
     return np.array([spelling[label] for label in labels], dtype=object)
+
+
+def _text(value: object) -> str:
+    return "" if value is None or value != value else str(value).removesuffix(".0").strip()
+
+
+def _repeats(values: list[str]) -> bool:
+    """Whether a column could hold classes: it is not blank, nor a name for each of many shapes."""
+    return 0 < len({*values} - {""}) < max(len(values), FEWEST_OBJECTS)
 
 
 def _on_data(scene: Scene, shapes: Shapes, area: Area | None) -> np.ndarray:

@@ -23,8 +23,11 @@ FEW_IMAGES = 5
 """With objects in fewer images than this, areas of them are held out."""
 
 
-def from_layout(request: Request, cutter: Cutter) -> list[Material]:
-    """The material of each task. The data's own train and val are kept to, and a test split is left alone."""
+def from_layout(request: Request, cutter: Cutter, out: Path) -> list[Material]:
+    """The material of each task. The data's own train and val are kept to, and a test split is left alone.
+
+    The model's folder ``out`` is no class, even if it lies among the classes' folders.
+    """
     path = request.path
     for flag in ("label_field", "aoi", "cell"):
         if getattr(request, flag) is not None:
@@ -32,6 +35,9 @@ def from_layout(request: Request, cutter: Cutter) -> list[Material]:
     if path.is_file() and is_image(path.name):
         raise DataError(f"{path}: is an image; name the layer that is drawn on it with --annotations")
     examples, declared = read_with_classes(path, None, request.layout, request.images, request.task)
+    if out.resolve().parent == path.resolve():
+        examples = [example for example in examples if example.answers != (out.name,)]
+        declared.discard(out.name)
     if len(splits := {example.split for example in examples}) > 1:
         if not splits & {"train", "trainval", None}:
             raise DataError(

@@ -39,11 +39,10 @@ def require_enough(
         raise DataError(f"{name}: has the one class {min(counts)!r}, and classifying needs two or more")
     if not counts:
         raise DataError(f"{name}: has no objects to learn from")
-    if rare := ", ".join(
-        f"{label!r} has {count}" for label, count in sorted(counts.items()) if count < fewest
-    ):
+    if rare := [f"{label!r} has {count}" for label, count in sorted(counts.items()) if count < fewest]:
+        listed = ", ".join(rare[:5]) + f" and {len(rare) - 5} more have too few" * (len(rare) > 5)
         raise DataError(
-            f"{name}: has too few {things}: {rare}; give each class {fewest} or more, or remove it"
+            f"{name}: has too few {things}: {listed}; give each class {fewest} or more, or remove it"
         )
 
 
