@@ -77,5 +77,5 @@ class CachedDecoder:
     def __call__(self, tokens: int) -> None:
         out = self._network(inputs_embeds=self._prefix, use_cache=True, logits_to_keep=1)
         for _ in range(tokens - 1):
-            out = self._network(out.logits.argmax(dim=2), past_key_values=out.past_key_values, use_cache=True)
+            out = self._network(out.logits.argmax(dim=2), out.past_key_values, use_cache=True)
         out.logits.argmax(dim=2).cpu()

@@ -14,6 +14,9 @@ from geodit.models.hub import Source
 
 Module = TypeVar("Module", bound=nn.Module)
 
+TENSORS_AT_ONCE = 32
+"""The file is mapped anew for so many, since what was read stays in memory for as long as it is mapped."""
+
 
 @contextmanager
 def expecting(kind: str, source: Source) -> Iterator[None]:
@@ -44,8 +47,12 @@ def read_frozen(
         config = json.loads(source.file("config.json").read_bytes())
         with torch.device("meta"):
             module = build(config)
-        with safe_open(source.file("model.safetensors"), "pt") as file:
+        path, names, weights = source.file("model.safetensors"), [*module.state_dict()], {}
+        with safe_open(path, "pt") as file:
             stored = {renamed(name, replacements): name for name in file.keys()}  # noqa: SIM118 (not a dict)
-            weights = {name: file.get_tensor(stored[name]).to(dtype) for name in module.state_dict()}
+        for start in range(0, len(names), TENSORS_AT_ONCE):
+            with safe_open(path, "pt") as file:
+                for name in names[start : start + TENSORS_AT_ONCE]:
+                    weights[name] = file.get_tensor(stored[name]).to(dtype, copy=True)
         module.load_state_dict(weights, assign=True)
     return module.requires_grad_(False).eval()

@@ -33,9 +33,8 @@ class Loaded:
         networks = [each.network for each in (checkpoint, *checkpoint.experts.values())]
         whole = torch.nn.ModuleList([checkpoint.encoder, *networks]).to(where)
         if can_pack(where, dtype):
-            for part in [*whole.modules()]:
-                if isinstance(part, Layer | Block):
-                    pack(part)
+            for part in [each for each in whole.modules() if isinstance(each, Layer | Block)]:
+                pack(part)
         return cls(checkpoint)
 
     @cached_property
