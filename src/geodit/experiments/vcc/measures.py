@@ -23,8 +23,8 @@ from geodit.training.features import CachedFeatures
 
 GUIDANCE = 1.06
 """DDCap's."""
-FAST = Decoding(steps=3, threshold=0.7)
-"""The fewest passes that stayed within 2% of the paper's decoding on the validation splits."""
+FAST = Decoding(steps=5, threshold=0.8)
+"""Chosen on the validation splits: about two passes, for about 2% of the CIDEr of the paper's decoding."""
 COLUMNS = ("BLEU-1", "BLEU-4", "ROUGE-L", "CIDEr", "Repeats")
 WARM_UP = 5
 
