@@ -1,6 +1,5 @@
 """A miniature data set in each published layout, and the examples that it should give."""
 
-
 from geodit.boxes import Box
 
 WIDE = (200, 100)

@@ -70,8 +70,8 @@ def _call(
     if first.task in ("ask", "ground"):
         results = getattr(model, first.task)([first.image], [example.prompt for example in group], **keywords)
         return results or [None] * len(group)
-    region = {"box": first.region} if first.task == "caption" else {}
-    results = getattr(model, first.task)([example.image for example in group], **region, **keywords)
+    region = {"box": first.region} if first.task == "caption" and first.region else {}
+    results = getattr(model, first.task)([example.image for example in group], **keywords | region)
     by_image = {result.image: result for result in results}
     return [by_image.get(str(example.image)) for example in group]
 
