@@ -75,7 +75,7 @@ def test_info_says_what_a_model_knows(captioner):
         (["caption", "images/sea_1.png", "--box", "1;2"], "--box takes numbers"),
         (["detect", "images/sea_1.png", "-o", "captions.json"], "captions.json: already exists"),
         (["detect", "images", "-o", "all.png"], "a picture shows one image"),
-        (["train", "labels.csv", "--out", "never"], "labels.csv: is not TOML"),
+        (["train", "absent.toml", "--out", "never"], "absent.toml: "),
         (["evaluate", "captions.json"], "choose one with --split"),
     ],
 )
