@@ -52,7 +52,7 @@ class Mosaic:
         return [
             tuple(
                 replace(boxes[index], bbox=tuple((corners[index] - frame[:2] * 2).tolist()))
-                for index in np.flatnonzero(Area(frame).holds(corners))
+                for index in np.flatnonzero(Area(frame).holds(corners)).tolist()
             )
             for frame in self.frames
         ]

@@ -121,9 +121,9 @@ def _large_inputs(
     yield watch.table("Larger files", STOCK, "Times the stock encoder")
 
     windows: dict[str, int] = {}
-    tasks = {"Detect": model.detect, "Map, classify": model.map}
+    tasks: dict[str, Callable[..., object]] = {"Detect": model.detect, "Map, classify": model.map}
     for _ in range(WARM_UP + 1):
-        rates(BATCHED, lambda: [stock(model.batch_size) for _ in range(2)], each=2 * model.batch_size)
+        rates(BATCHED, lambda: [*map(stock, [model.batch_size] * 2)], each=2 * model.batch_size)
         for name, task in tasks.items():
             count = partial(_note_total, windows, name)
             rates(name, partial(task, raster, resume=False, on_progress=count), each=windows.get(name, 1))
@@ -140,8 +140,8 @@ def _note_total(totals: dict[str, int], name: str, _: int, total: int) -> None:
 
 
 def _commands(model: Model, scene: Path, objects: Path) -> Table:
-    flags, runs = flags_of(model), defaultdict(list)
-    commands = {
+    flags, runs = flags_of(model), defaultdict[str, list[tuple[float, ...]]](list)
+    commands: dict[str, list[object]] = {
         "caption": [scene],
         "classify": [scene],
         "ask": [scene, QUESTIONS[0]],
