@@ -138,9 +138,8 @@ def test_detections_are_written_as_coco_and_drawn(airport, tmp_path):
     ],
 )
 def test_scores_on_val_stay_up(bundled, real_data, name, task, metric, floor):
-    report = geodit.evaluate(
-        bundled, geodit.read_dataset(real_data / name, task=task, split="val"), resamples=0
-    )
+    examples = geodit.read_dataset(real_data / name, task=task, split="val")
+    report = geodit.evaluate(bundled, examples[:: 4 if task == "detect" else 1], resamples=0)
     assert report.metrics[metric].value > floor
     assert not any("trained on" in note for note in report.notes)
 

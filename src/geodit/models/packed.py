@@ -51,6 +51,10 @@ def with_gelu(layer: nn.Module, x: Tensor) -> Tensor:
     """A linear layer, then the tanh GELU, which on a CPU takes almost as long unless the two are fused."""
     if isinstance(layer, PackedLinear):
         return layer(x, "gelu")
-    if not torch.is_grad_enabled() and x.dtype == layer.weight.dtype and can_pack(x.device, x.dtype):
+    if (
+        not torch.is_grad_enabled()
+        and x.dtype == layer.weight.dtype == torch.bfloat16
+        and can_pack(x.device, x.dtype)
+    ):
         return torch.ops.mkldnn._linear_pointwise(x, layer.weight, layer.bias, "gelu", [], "tanh")
     return F.gelu(layer(x), approximate="tanh")
