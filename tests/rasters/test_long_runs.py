@@ -11,6 +11,7 @@ import pytest
 import geodit
 import geotiffs
 import miniature
+from geodit.boxes import iou
 from geodit.files import cache_folder
 
 
@@ -42,6 +43,16 @@ def expected(model, harbour):
     boxes = model.detect(harbour).boxes
     assert len(boxes) == pytest.approx(256, abs=8)
     return boxes
+
+
+def assert_same_but_for_rounding(found, expected):
+    """The order of a sum, and so its last bit, depends on the number of threads."""
+    assert len(found) == len(expected)
+    nearest = iou([box.bbox for box in found], [box.bbox for box in expected]).argmax(axis=1)
+    assert sorted(nearest) == list(range(len(expected)))
+    for box, twin in zip(found, (expected[index] for index in nearest), strict=True):
+        assert box.label == twin.label
+        assert (*box.bbox, box.score) == pytest.approx((*twin.bbox, twin.score), abs=1e-3)
 
 
 def progress_of(model, raster, **options):
@@ -112,13 +123,15 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_features(model, raster, ex
             result = model.detect(
                 raster, scheduler=address, on_progress=lambda n, _: n > 400 and workers[0].kill()
             )
-            assert (result.boxes, workers[0].wait() != 0) == (expected, True)
+            assert workers[0].wait() != 0
+            assert_same_but_for_rounding(result.boxes, expected)
 
             small = [
                 geotiffs.write(tmp_path / f"{each}.tif", miniature.scene(each, 0))
                 for each in miniature.SCENES
             ]
-            assert model.map(small, scheduler=address) == model.map(small)
+            for shared, alone in zip(model.map(small, scheduler=address), model.map(small), strict=True):
+                assert_same_but_for_rounding(shared.boxes, alone.boxes)
             with pytest.raises(geodit.GeoditError, match="needs a file that its workers can read"):
                 model.detect(miniature.with_objects([]), scheduler=address)
         finally:
