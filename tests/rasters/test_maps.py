@@ -12,8 +12,11 @@ from hypothesis import strategies as st
 import geodit
 import geotiffs
 import miniature
+from geodit.boxes import Box
 from geodit.imagery.gaps import fill_gaps
 from geodit.imagery.windows import cells
+from geodit.predict.finding import Detections
+from geodit.predict.mapping import answer_cells
 from geodit.tasks import intents
 
 LAYOUT = [["forest", "sea", "desert"], ["desert", None, "forest"]]
@@ -73,6 +76,14 @@ def test_counts_by_cell_add_up_to_the_detections(model, tmp_path, monkeypatch):
     raster = geotiffs.write(tmp_path / "a.tif", miniature.with_objects(ships, (200, 150)))
     result = model.map(raster, "ask", 48, question="How many ships?")
     assert (by_place(result), result.method) == (["two", "one", "zero", "zero", "one", "zero"], "detector")
+
+
+def test_an_object_in_a_cell_that_is_left_out_counts_in_no_other(model):
+    ships = tuple(Box("ship", (x, 10, x + 16, 26), 0.9) for x in (10, 60))
+    [cell] = answer_cells(
+        model, [Box("", (0, 0, 48, 48))], intents.COUNT, "ship", Detections(ships, (), ()), 0.5
+    )
+    assert cell.label == "one"
 
 
 def test_a_cell_that_is_half_empty_is_judged_by_its_data(model, tmp_path):

@@ -1,10 +1,9 @@
 """A caption, a label or an answer for each cell of a raster."""
 
+from bisect import bisect
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from numbers import Real
-
-import numpy as np
 
 from geodit.boxes import BBox, Box
 from geodit.errors import GeoditError
@@ -82,19 +81,21 @@ def survey(model: Loaded, scene: Scene, area: Area, job: Survey, options: Option
 
 
 def answer_cells(
-    model: Loaded, blank: list[Box], cell: Size, intent: str, label: str, found: Detections, min_score: float
+    model: Loaded, blank: list[Box], intent: str, label: str, found: Detections, min_score: float
 ) -> list[Box]:
     """Each cell's answer about one class, from the objects whose centre it holds."""
-    if not blank:
-        return []
-    places = np.array([box.bbox[:2] for box in blank]) // cell
+    xs, ys = (sorted({edge for box in blank for edge in box.bbox[axis::2]}) for axis in (0, 1))
+
+    def place(box: Box) -> tuple[int, int]:
+        x1, y1, x2, y2 = box.bbox
+        return bisect(xs, (x1 + x2) / 2), bisect(ys, (y1 + y2) / 2)
+
     held = defaultdict(list)
     for box in found.of([label]):
-        place = np.minimum(np.add(box.bbox[:2], box.bbox[2:]) / 2 // cell, places.max(axis=0))
-        held[tuple(place.tolist())].append(box)
+        held[place(box)].append(box)
     answered = []
-    for box, place in zip(blank, places.tolist(), strict=True):
-        text, score = answer_from_boxes(intent, held[tuple(place)], min_score, box.bbox)
+    for box in blank:
+        text, score = answer_from_boxes(intent, held[place(box)], min_score, box.bbox)
         result = calibrated(
             model.checkpoint, "ask", replace(NOTHING, text=text, score=score, method="detector")
         )

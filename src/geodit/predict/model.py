@@ -190,7 +190,7 @@ class Model(Loaded):
                 check_scale(self.checkpoint, look, scene, size, "pass a smaller --cell")
             boxes, empty = survey(self, scene, area, job, options)
             if look is None:
-                boxes = answer_cells(self, boxes, job.cell, intent, label, found, self.min_score(options))
+                boxes = answer_cells(self, boxes, intent, label, found, self.min_score(options))
             elif options.get("min_score"):
                 boxes = [box for box in boxes if box.score >= self.min_score(options)]
             return replace(
