@@ -18,6 +18,7 @@ CAUSES = {
     422: "A field or the image can't be used, or the model didn't learn what was asked.",
     429: "The queue is full.",
 }
+FAULT = "the server failed unexpectedly; its log has the cause"
 
 
 class Refusal(BaseModel):

@@ -15,7 +15,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from geodit import __version__
-from geodit.app.server.answers import Health, refusals
+from geodit.app.server.answers import FAULT, Health, refusals
 from geodit.app.server.guard import Guard, refusal
 from geodit.app.server.routes import about, calls, images, jobs
 from geodit.app.server.service import Service
@@ -40,6 +40,7 @@ def create_app(service: Service) -> FastAPI:
             HTTPException: _refused,
             RequestValidationError: _invalid,
             ClientDisconnect: _abandoned,
+            Exception: _failed,
         },
     )
     app.state.service, app.state.about = service, about.describe(service)
@@ -91,3 +92,8 @@ async def _invalid(_: Request, error: RequestValidationError) -> Response:
 
 async def _abandoned(_: Request, error: ClientDisconnect) -> Response:
     return refusal(400, "the client went away")
+
+
+async def _failed(_: Request, error: Exception) -> Response:
+    """Starlette raises it again afterwards, for the log."""
+    return refusal(500, FAULT)

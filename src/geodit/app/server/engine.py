@@ -1,4 +1,7 @@
-"""The queue before the model. One thread works through it, so that calls never compete for cores."""
+"""The queue before the model. One thread works through it, so that calls don't compete for cores.
+
+A second takes the calls that read a vast image in one piece, which can't pause to let others pass.
+"""
 
 import asyncio
 from collections.abc import Sequence
@@ -18,14 +21,20 @@ BATCHED = ("caption", "classify", "ask")
 """The other tasks fill their batches with one image's windows."""
 LONG = REMEMBERED
 """A call of more windows than this lets shorter ones pass."""
+VAST = 1 << 25
+"""Reading more pixels than this takes longer than a batch of windows."""
 
 
 @dataclass(eq=False)
 class Call:
-    """``model.<task>(path, **options)``. Cancelling ``outcome`` stops it after its current windows."""
+    """``model.<task>(path, **options)``. Cancelling ``outcome`` stops it after its current windows.
+
+    ``pixels`` is how many the image has.
+    """
 
     task: str
     path: str
+    pixels: int
     options: dict[str, Any]
     outcome: Future[Result] = field(default_factory=Future)
     started: bool = False
@@ -41,6 +50,12 @@ class Call:
     @property
     def is_long(self) -> bool:
         return self.total > LONG
+
+    @property
+    def is_vast(self) -> bool:
+        """A question that turns out to be for the detector is long instead."""
+        x1, y1, x2, y2 = self.options.get("box") or (0, 0, self.pixels, 1)
+        return self.task in BATCHED and not self.is_long and (x2 - x1) * (y2 - y1) > VAST
 
     def joins(self, other: "Call") -> bool:
         same = (self.task, self.options) == (other.task, other.options)
@@ -76,28 +91,32 @@ class Engine:
     def submit(self, call: Call) -> Call:
         with self._changed:
             self._unfinished[call.outcome] = call
-            self._changed.notify()
+            self._changed.notify_all()
         call.outcome.add_done_callback(self._forget)
         return call
 
     def work(self, while_alive: Thread) -> None:
-        while while_alive.is_alive():
-            with self._changed:
-                self._changed.wait_for(self._waiting, timeout=1)
-            if batch := self._next(self._waiting()):
-                self._run(batch, passing=False)
+        Thread(target=self._work, args=(while_alive, True), daemon=True).start()
+        self._work(while_alive, vast=False)
 
     def close(self) -> None:
         for outcome in [*self._unfinished]:
             outcome.cancel()
 
+    def _work(self, while_alive: Thread, vast: bool) -> None:
+        while while_alive.is_alive():
+            with self._changed:
+                waiting = self._changed.wait_for(partial(self._waiting, vast), timeout=1)
+            if waiting:
+                self._run(waiting[:1] if vast else self._next(waiting), passing=vast)
+
     def _forget(self, outcome: Future[Result]) -> None:
         with self._changed:
             del self._unfinished[outcome]
 
-    def _waiting(self) -> list[Call]:
+    def _waiting(self, vast: bool = False) -> list[Call]:
         with self._changed:
-            return [call for call in self._unfinished.values() if not call.started]
+            return [call for call in self._unfinished.values() if not call.started and call.is_vast == vast]
 
     def _next(self, calls: Sequence[Call]) -> list[Call]:
         """The first of some calls, and those that can share its batch."""
@@ -107,7 +126,8 @@ class Engine:
         first, alone = batch[0], len(batch) == 1
         for call in batch:
             call.started = True
-        self.calls, self.batches = self.calls + len(batch), self.batches + 1
+        with self._changed:
+            self.calls, self.batches = self.calls + len(batch), self.batches + 1
         task = partial(getattr(self.model, first.task), **first.options, resume=False)
         task = partial(task, on_progress=partial(self._advance, batch, passing))
         try:
@@ -115,8 +135,10 @@ class Engine:
                 return first.settle(task(first.path))
             results = {each.image: each for each in task([call.path for call in batch], on_error=_ignore)}
         except _Interrupted:
-            for call in batch:
-                call.started, call.apart, call.done, call.total = False, True, 0, call.total * alone
+            with self._changed:
+                for call in batch:
+                    call.started, call.apart, call.done, call.total = False, True, 0, call.total * alone
+                self._changed.notify_all()
             return None
         except Exception as error:
             if alone:

@@ -6,7 +6,6 @@ import sys
 import webbrowser
 from contextlib import suppress
 from threading import Thread
-from urllib.parse import quote
 
 import uvicorn
 
@@ -45,7 +44,7 @@ def run(model: Model, config: Config, listener: socket.socket, open_page: bool) 
         http = Thread(target=server.run, args=([listener],), daemon=True)
         http.start()
         try:
-            _announce(model, address_of(listener), config.token, open_page)
+            _announce(model, address_of(listener), open_page)
             engine.work(while_alive=http)
             raise GeoditError("the HTTP server stopped by itself")
         finally:
@@ -54,9 +53,8 @@ def run(model: Model, config: Config, listener: socket.socket, open_page: bool) 
             http.join(2 * GRACE)
 
 
-def _announce(model: Model, address: str, token: str | None, open_page: bool) -> None:
+def _announce(model: Model, address: str, open_page: bool) -> None:
     print(f"{model.name} is ready on {model.device}. Ctrl+C stops it. The page and the API:", file=sys.stderr)
     print(address, flush=True)
-    if open_page:  # a browser never sends the part after the #
-        page = f"{address}/#token={quote(token, safe='')}" if token else address
-        Thread(target=webbrowser.open, args=(page,), daemon=True).start()
+    if open_page:  # without the token, since other users can see the browser's command line
+        Thread(target=webbrowser.open, args=(address,), daemon=True).start()

@@ -89,7 +89,7 @@ class Store:
             upload.path.parent.mkdir(parents=True)
             await _write(upload.path, chunks)
             with upload.blamed():
-                await run_in_threadpool(vet, upload.path, self.config.max_pixels)
+                upload.pixels = await run_in_threadpool(vet, upload.path, self.config.max_pixels)
         except BaseException as error:
             self.remove(upload)
             if isinstance(error, OSError):
@@ -120,6 +120,8 @@ class Store:
         shutil.rmtree(upload.path.parent, ignore_errors=True)
 
     def start(self, job: Job) -> Job:
+        for each in self.unfinished():  # a long job must not end as the oldest, and go before it is fetched
+            self._jobs[each.id] = self._jobs.pop(each.id)
         finished = [key for key, each in self._jobs.items() if each.call.outcome.done()]
         for key in finished[:-MOST_FINISHED_JOBS]:
             del self._jobs[key]

@@ -20,6 +20,7 @@ class Upload:
     id: str
     name: str
     path: Path
+    pixels: int = 0
     used: float = 0
 
     def renamed(self, result: Result) -> Result:

@@ -40,7 +40,8 @@ class UnsafeFormatError(ImageError):
     """A file could make its reader open another."""
 
 
-def vet(path: Path, max_pixels: int) -> None:
+def vet(path: Path, max_pixels: int) -> int:
+    """How many pixels an image has, unless it is refused."""
     with named(str(path)):
         header = read_header(path)
         try:
@@ -64,6 +65,7 @@ def vet(path: Path, max_pixels: int) -> None:
             raise TooLargeError(f"{size} {LONGEST_SIDE:,} a side")
         if across * down > MAX_PIXELS:
             raise TooLargeError(f"{size} {MAX_PIXELS:,} in one piece; convert it to a tiled TIFF")
+        return width * height
 
 
 def _measure(path: Path, kind: str, header: bytes) -> tuple[tuple[int, int], tuple[int, int]]:

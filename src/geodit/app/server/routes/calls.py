@@ -40,7 +40,7 @@ def _add(task: str, fields: type[Options]) -> None:
         upload = await service.store.receive(image.filename or "image", _chunks(image), image.size or 0)
         try:
             await image.close()
-            call = service.engine.submit(Call(task, str(upload.path), filled.keywords()))
+            call = service.engine.submit(Call(task, str(upload.path), upload.pixels, filled.keywords()))
             await _finished_or_abandoned(call, request)
             with upload.blamed():
                 return JSONResponse(upload.renamed(call.outcome.result()).to_dict(filled.trace))

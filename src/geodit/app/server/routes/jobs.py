@@ -46,7 +46,7 @@ def _add(task: str, fields: type[Options]) -> None:
     )
     async def start(image: str, body: body_type, service: Serving) -> Response:
         upload = service.store.image(image)
-        call = service.engine.submit(Call(task, str(upload.path), body.keywords()))
+        call = service.engine.submit(Call(task, str(upload.path), upload.pixels, body.keywords()))
         call.outcome.add_done_callback(_log_fault)
         return await run_in_threadpool(_state, service.store.start(Job(upload, call, body.trace)), 202)
 
@@ -110,7 +110,8 @@ def _state(job: Job, status: int = 200) -> Response:
     elif outcome.cancelled():
         state = {"state": "cancelled"}
     elif error := outcome.exception():
-        state = {"state": "failed", "error": job.upload.cause(error)}
+        cause = job.upload.cause(error) if isinstance(error, GeoditError) else answers.FAULT
+        state = {"state": "failed", "error": cause}
     else:
         result = job.upload.renamed(outcome.result())
         colours = label_colours(box.label for box in result.boxes)
