@@ -49,6 +49,13 @@ _HOMES = {
 
 def __getattr__(name: str) -> Any:
     """Import on first use, since torch takes over a second."""
+    if name == "imagery":
+        return import_module("geodit.imagery")
     if name not in _HOMES:
         raise AttributeError(f"module 'geodit' has no attribute {name!r}")
     return getattr(import_module(f"geodit.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    """What a notebook offers to complete."""
+    return sorted({*globals(), *__all__})

@@ -75,6 +75,8 @@ def test_info_says_what_a_model_knows(captioner):
         (["caption", "images/sea_1.png", "--box", "1;2"], "--box takes numbers"),
         (["detect", "images/sea_1.png", "-o", "captions.json"], "captions.json: already exists"),
         (["detect", "images", "-o", "all.png"], "a picture shows one image"),
+        (["ask", "images/sea_1.png", "how", "many", "ships?"], 'in quotes, as in "how many ships?"'),
+        (["caption", "typo.png", "--model", "never-loaded"], "typo.png: no such file"),
         (["train", "absent.toml", "--out", "never"], "absent.toml: "),
         (["evaluate", "captions.json"], "choose one with --split"),
     ],
@@ -84,6 +86,11 @@ def test_an_expected_failure_is_one_line(workshop, arguments, cause):
     [line] = done.stderr.splitlines()
     assert (done.returncode, done.stdout) == (1, "")
     assert cause in line
+
+
+def test_the_package_offers_what_the_manual_names():
+    code = "import geodit; geodit.imagery.open_scene; print(*dir(geodit))"
+    assert {"load", "train"} <= {*subprocess.check_output([sys.executable, "-c", code], text=True).split()}
 
 
 def test_help_loads_nothing_heavy():

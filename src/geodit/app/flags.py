@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable
 from enum import StrEnum
 from functools import wraps
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 from typer import Option
@@ -25,7 +24,9 @@ Json = Annotated[bool, Option("--json", help="Print one JSON object a line.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace the output if it exists.")]
 Device = Annotated[str | None, Option(help="cpu, cuda, cuda:N or mps; by default the fastest here.")]
 Precision = Annotated[str | None, Option(help="fp32 or bf16; by default bf16 only where it is fast.")]
-DataFolder = Annotated[Path | None, Option("--data", help="The folder that holds the data sets.")]
+ModelName = Annotated[str, Option(help="A bundled name, a checkpoint folder or a Hub id.")]
+Bands = Annotated[str | None, Option(help="A raster's red, green and blue bands, as in 4,3,2.")]
+Gsd = Annotated[float | None, Option(help="Metres per pixel, if the file lacks or misstates it.")]
 
 
 def _decoding(text: str) -> Any:
@@ -37,17 +38,11 @@ class Setup:
 
     def __init__(
         self,
-        model: Annotated[
-            str, Option(help="A bundled name, a checkpoint folder or a Hub id.")
-        ] = "geodit-small",
+        model: ModelName = "geodit-small",
         device: Device = None,
         precision: Precision = None,
-        bands: Annotated[
-            str | None, Option(help="A raster's red, green and blue bands, as in 4,3,2.")
-        ] = None,
-        gsd: Annotated[
-            float | None, Option(help="Metres per pixel, if the file lacks or misstates it.")
-        ] = None,
+        bands: Bands = None,
+        gsd: Gsd = None,
         box: Annotated[str | None, Option(help="Only the region x1,y1,x2,y2, in pixels.")] = None,
         aoi: Annotated[
             str | None, Option(help="Only this area: a vector file, or west,south,east,north on the map.")

@@ -1,5 +1,6 @@
 """The commands that run a model on images."""
 
+import os
 from collections.abc import Callable, Sequence
 from enum import StrEnum
 from itertools import islice
@@ -10,13 +11,13 @@ from typer import Argument, Exit, Option
 
 from geodit.app.flags import Json, Overwrite, Setup
 from geodit.app.printing import print_result, say
-from geodit.errors import GeoditError
+from geodit.errors import GeoditError, ImageError
 
 if TYPE_CHECKING:
     from geodit.predict.model import Model
 
 Image = Annotated[str, Argument(metavar="IMAGE", help="An image file, or a folder of them.")]
-Images = Annotated[list[str], Argument(metavar="IMAGE...", help="Image files, or folders of them.")]
+Images = Annotated[list[str], Argument(metavar="IMAGE", help="Image files, or folders of them.")]
 Trace = Annotated[bool, Option("--trace", help="Show the step at which each token was fixed.")]
 Output = Annotated[
     Path | None,
@@ -38,7 +39,7 @@ def caption(
 
 def ask(
     image: Image,
-    questions: Annotated[list[str], Argument(metavar="QUESTION...", help="One or more, each in quotes.")],
+    questions: Annotated[list[str], Argument(metavar="QUESTION", help="One or more, each in quotes.")],
     setup: Setup,
     trace: Trace = False,
     as_json: Json = False,
@@ -46,6 +47,8 @@ def ask(
     overwrite: Overwrite = False,
 ) -> None:
     """Answer questions about an image."""
+    if len(questions) > 1 and not any(" " in each for each in questions) and "?" not in questions[0]:
+        raise GeoditError(f'put each question in quotes, as in "{" ".join(questions)}"')
     _run(
         lambda m, batch: m.ask(batch, questions, **setup.options),
         [image],
@@ -108,7 +111,7 @@ def detect(
 
 
 def map_cells(
-    rasters: Annotated[list[str], Argument(metavar="RASTER...", help="Raster files, or folders of them.")],
+    rasters: Annotated[list[str], Argument(metavar="RASTER", help="Raster files, or folders of them.")],
     setup: Setup,
     task: Annotated[MapTask, Option(help="What each cell gets.")] = MapTask.classify,
     question: Annotated[str | None, Option(help="For ask: the question about each cell.")] = None,
@@ -140,16 +143,24 @@ def _run(
     overwrite: bool = False,
 ) -> None:
     """Print results batch by batch. An image that fails is reported, and the others are still done."""
+    from geodit.imagery import open_scene
     from geodit.predict.export import check_destination, check_places, save_results
     from geodit.predict.inputs import SCENES_AT_ONCE, expand
+    from geodit.predict.options import handing_over
 
-    failures = []
+    failures: set[str] = set()
 
     def report(error: GeoditError) -> None:
-        failures.append(error)
-        say(error)
+        if str(error) not in failures:  # each batch declines a question anew
+            say(error)
+        failures.add(str(error))
 
     images = list(expand(given, report))
+    if not any(map(os.path.exists, images)):  # say so before a model is loaded, or downloaded
+        for image in images:
+            with handing_over(ImageError, report):
+                open_scene(image).close()
+        raise Exit(1)
     if output:
         check_destination(output, len(images), overwrite)
         check_places(output, images, setup.options["bands"])

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from geodit.app.flags import Device, Json, Overwrite, Precision, Setup, TaskName, with_setup
+from geodit.app.flags import Bands, Device, Gsd, Json, Overwrite, Precision, Setup, TaskName, with_setup
 from geodit.app.printing import print_report
 from geodit.errors import GeoditError
 
@@ -43,8 +43,8 @@ def train(
     task: Task = None,
     layout: Layout = None,
     images: ImageFolder = None,
-    bands: Annotated[str | None, Option(help="The red, green and blue bands, as in 4,3,2.")] = None,
-    gsd: Annotated[float | None, Option(help="Metres per pixel, if the files lack or misstate it.")] = None,
+    bands: Bands = None,
+    gsd: Gsd = None,
     model: Annotated[str | None, Option(help="The model to start from; by default geodit-small.")] = None,
     steps: Annotated[int | None, Option(help="The most steps to take; by default it suits the data.")] = None,
     data: Annotated[Path | None, Option(help="For a recipe: the folder that holds its data sets.")] = None,
@@ -56,7 +56,7 @@ def train(
     precision: Precision = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Teach the bundled model your own data, or train a model from a recipe."""
+    """Teach a model your own data, or train one from a recipe."""
     from geodit.training.entry import train
 
     reading = Setup(aoi=aoi, bands=bands).options
@@ -138,7 +138,7 @@ def info(
     model: Annotated[str, Argument(help="A bundled name, a checkpoint folder or a Hub id.")] = "geodit-small",
     as_json: Json = False,
 ) -> None:
-    """Say what a model knows, how it sees, and what it was trained on."""
+    """Say what a model knows, and what it was trained on."""
     from geodit.models.checkpoint import locate, read_manifest
     from geodit.models.hardware import choose_device, choose_precision
 

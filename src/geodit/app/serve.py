@@ -8,7 +8,7 @@ from typing import Annotated
 
 from typer import Option
 
-from geodit.app.flags import Device, Precision
+from geodit.app.flags import Device, ModelName, Precision
 from geodit.app.server.config import GIGA, Config
 from geodit.app.server.listening import listen
 from geodit.errors import GeoditError
@@ -27,7 +27,7 @@ def serve(
         str | None, Option(help="What clients must send as a bearer token.", envvar="GEODIT_TOKEN")
     ] = None,
     open_page: Annotated[bool, Option("--open", help="Open the page in a browser.")] = False,
-    model: Annotated[str, Option(help="A bundled name, a checkpoint folder or a Hub id.")] = "geodit-small",
+    model: ModelName = "geodit-small",
     device: Device = None,
     precision: Precision = None,
     max_gigabytes: Annotated[float, Option(help="The largest upload.", min=1e-6, max=1e6)] = (
