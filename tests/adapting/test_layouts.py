@@ -9,6 +9,7 @@ from PIL import Image
 
 import geodit
 import miniature
+from geodit.training.adapting.adapt import Teacher
 from geodit.training.learner import Learner
 
 COLOURS = {"Qux_1": (200, 40, 200), "zorb": (240, 140, 20), "A": (120, 120, 120)}
@@ -156,8 +157,37 @@ def test_a_folder_is_only_overwritten_when_asked(train, folders, tmp_path):
     assert len(train(folders, overwrite=True).manifest.scenes) == 2
 
 
-def test_the_models_folder_may_lie_among_the_classes(train, folders):
-    assert train(folders, "scenes/model").manifest.scenes == tuple(sorted(COLOURS))
+def test_an_interrupted_replacement_does_not_unlock_the_earlier_model(train, folders, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    train(folders)
+    with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
+        patched.setattr(Teacher, "teach", interrupt)
+        train(folders, overwrite=True)
+    with pytest.raises(geodit.GeoditError, match="holds a finished model"):
+        train(folders)
+
+
+def test_a_replaced_model_leaves_nothing_that_it_had_learned(train, folders, workshop, tmp_path):
+    train(folders)
+    train(workshop / "captions.json", steps=1, overwrite=True)
+    assert not (tmp_path / "model" / "probe.safetensors").exists()
+    assert (tmp_path / "model" / "caption").exists()
+    train(folders, overwrite=True)
+    assert not (tmp_path / "model" / "caption").exists()
+
+
+def test_a_users_folder_is_not_taken_for_unfinished_work(train, folders):
+    (folders / "A").rename(folders / "unfinished")
+    with pytest.raises(geodit.GeoditError, match="unfinished: is in the way"):
+        train(folders, "scenes", overwrite=True)
+    assert len([*(folders / "unfinished").iterdir()]) == 5
+
+
+@pytest.mark.parametrize("out", ["scenes/model", "scenes/runs/model"])
+def test_the_models_folder_may_lie_among_the_classes(train, folders, out):
+    assert train(folders, out).manifest.scenes == tuple(sorted(COLOURS))
 
 
 def test_options_of_the_other_kind_of_training_are_refused(train, workshop, captioner, folders):

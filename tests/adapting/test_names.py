@@ -12,6 +12,7 @@ from geodit.datasets import Example
 from geodit.models.manifest import Added
 from geodit.predict.reading import read_class, read_question
 from geodit.training.adapting.holding_out import hold_out
+from geodit.training.adapting.phrases import with_classes
 
 
 @pytest.fixture(scope="module")
@@ -60,6 +61,13 @@ def test_what_the_detector_cannot_tell_is_declined(model):
     ):
         with pytest.raises(NotLearnedError, match="zorb, Solar_Panel"):
             read(model, text)
+
+
+def test_a_plural_in_a_phrase_is_no_class_of_its_own():
+    phrases = ["all buses", "the largest bus", "the ferries on the left", "a ferry", "2 red cars", "the car"]
+    examples = [Example(0, "ground", prompt=each, boxes=(Box("", (0, 0, 1, 1)),)) for each in phrases]
+    labels = [example.boxes[0].label for example in with_classes(examples)]
+    assert labels == ["bus", "bus", "ferry", "ferry", "car", "car"]
 
 
 @given(st.lists(st.lists(st.sampled_from("abc"), max_size=4), min_size=1, max_size=40))

@@ -1,5 +1,6 @@
 """Training without a recipe, from a raster and a layer that was drawn on it."""
 
+from collections import Counter
 from itertools import combinations, product
 from random import Random
 
@@ -8,13 +9,15 @@ import pyogrio
 import pytest
 import rasterio
 import shapely
-from PIL import ImageDraw
+from PIL import Image, ImageDraw
 from rasterio.transform import Affine
 from rasterio.warp import transform
 
 import geodit
 import miniature
 from geodit.boxes import intersections, iou
+from geodit.datasets import Example
+from geodit.imagery import open_scene
 from geodit.training.adapting.from_layer import from_layer
 from geodit.training.adapting.material import Cutter, Request
 
@@ -116,6 +119,48 @@ def test_zones_or_points_teach_scenes_and_set_the_maps_cell(train, tmp_path, poi
     )
     assert len(cells) == 40
     assert {(box.label, box.bbox[0] < 160) for box in cells} == {("w1", True), ("e2", False)}
+
+
+def material_of(tmp_path, image, shapes, columns, **options):
+    raster = write_raster(tmp_path / "a.tif", image)
+    layer = write_layer(tmp_path / "a.gpkg", shapes, **columns)
+    material = from_layer(Request(raster, layer, **options), Cutter(tmp_path / "cut"))
+    return [(each, np.asarray(Image.open(each.image))) for each in material.train + material.val]
+
+
+def test_an_object_that_only_grazes_the_raster_is_left_out(tmp_path):
+    image, bboxes = survey(0)
+    examples = material_of(tmp_path, image, boxes([*bboxes, (-20, 50, 0.4, 70), (90, 319.7, 110, 340)]), {})
+    assert sum(len(each.boxes) for each, _ in examples) == len(bboxes)
+
+
+def test_unmarked_objects_beside_a_slanting_strip_are_not_learned_as_background(tmp_path):
+    image, marked = miniature.scene("sea", 0, (600, 600)), [(x, x, x + 15, x + 15) for x in range(0, 590, 30)]
+    for x in range(0, 450, 10):
+        image.paste("red", (x + 130, x, x + 145, x + 15))
+    for _, pixels in material_of(tmp_path, image, boxes(marked), {}):
+        assert not (pixels == (255, 0, 0)).all(axis=2).any()
+
+
+def test_zones_may_be_one_a_class_or_dissolved_and_give_only_cells_with_data_in_the_aoi(tmp_path):
+    image = miniature.scene("forest", 0, (400, 320))
+    image.paste("black", (0, 0, 400, 80))
+    image.paste("red", (0, 240, 400, 320))
+    zones = boxes((x, 0, x + 80, 320) for x in range(0, 320, 80))
+    dots = shapely.MultiPoint([(x, y) for x in (340, 380) for y in (100, 160, 220)])
+    aoi = (500_000, 5_000_000 - 240 * GSD, 500_000 + 400 * GSD, 5_000_000)
+    columns = {"type": ["zone"] * 5, "landuse": [*"abcde"]}
+    examples = material_of(tmp_path, image, [*zones, dots], columns, task="classify", cell=40 * GSD, aoi=aoi)
+    assert Counter(each.answers[0] for each, _ in examples) == dict.fromkeys("abcd", 8) | {"e": 6}
+    assert all(pixels.any() and not (pixels == (255, 0, 0)).all(axis=2).any() for _, pixels in examples)
+
+
+def test_a_tile_is_learned_as_a_call_sees_it_with_its_gaps_filled(tmp_path):
+    image = miniature.scene("forest", 0)
+    image.paste("black", (0, 0, 20, 48))
+    with open_scene(path := write_raster(tmp_path / "a.tif", image)) as scene:
+        [example] = Cutter(tmp_path / "cut").adopt(scene, [Example(path, "classify", answers=("a",))])
+    assert np.asarray(Image.open(example.image)).any(axis=2).all()
 
 
 FIVE = [(x, 10, x + 15, 25) for x in range(10, 460, 90)]

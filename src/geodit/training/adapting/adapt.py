@@ -14,13 +14,21 @@ import torch
 from safetensors.torch import save
 
 from geodit.datasets import Example
-from geodit.errors import DataError, GeoditError, NotLearnedError
+from geodit.errors import CheckpointError, DataError, GeoditError, NotLearnedError
 from geodit.evaluation.evaluate import evaluate
 from geodit.evaluation.report import Report
 from geodit.files import atomic
 from geodit.imagery.fingerprint import fingerprint, fingerprint_table
-from geodit.models.checkpoint import DEFAULT_MODEL, Checkpoint, read_checkpoint
-from geodit.models.manifest import Expert, TrainingData
+from geodit.models.checkpoint import (
+    DEFAULT_MODEL,
+    MANIFEST,
+    PROBE,
+    Checkpoint,
+    locate,
+    read_checkpoint,
+    read_manifest,
+)
+from geodit.models.manifest import Added, Expert, TrainingData
 from geodit.predict.model import Model
 from geodit.progress import console
 from geodit.tasks.names import words_of
@@ -79,7 +87,7 @@ def adapt(
                 for curve in (work / task).glob("loss.*"):
                     with atomic(out / task / curve.name, overwrite=True) as scratch:
                         shutil.copyfile(curve, scratch)
-            model.save(out)
+            _replace(out, model)
     return out
 
 
@@ -87,6 +95,10 @@ def adapt(
 def _workplace(out: Path, overwrite: bool) -> Iterator[Path]:
     """A folder for all that is only needed meanwhile. It stays after a failure if a run can go on from it."""
     existed, work = out.exists(), out / WORK
+    if work.exists() and not (work / LOCK).exists() and (work.is_file() or any(work.iterdir())):
+        raise GeoditError(f"{work}: is in the way, since training needs that name; choose another --out")
+    if (out / MANIFEST).exists() and work.exists() and not overwrite:  # a replacement was interrupted
+        raise GeoditError(f"{out}: holds a finished model; choose another folder or pass --overwrite")
     try:
         with hold_folder(out, overwrite, f"{WORK}/{LOCK}"):
             work.mkdir(exist_ok=True)
@@ -102,6 +114,18 @@ def _workplace(out: Path, overwrite: bool) -> Iterator[Path]:
         with suppress(OSError):
             if not existed and {path.name for path in out.iterdir()} <= {LOCK}:
                 shutil.rmtree(out)
+
+
+def _replace(out: Path, model: Checkpoint) -> None:
+    """Save a model, and remove what an earlier one there had learned from other data."""
+    earlier = Added()
+    with suppress(CheckpointError):
+        earlier = read_manifest(locate(out)).added
+    model.save(out)
+    for task in {*earlier.experts} - {*model.experts}:
+        shutil.rmtree(out / task, ignore_errors=True)
+    if earlier.scenes and model.probe is None:
+        (out / PROBE).unlink(missing_ok=True)
 
 
 def _check(request: Request, model: Checkpoint, material: Material, cutter: Cutter) -> None:

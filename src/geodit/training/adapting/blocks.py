@@ -42,7 +42,7 @@ def cut_into_blocks(scene: Scene, example: Example, area: Area | None, cutter: C
         shape = shapely.intersection(
             hull.buffer(window.min() / 2, join_style="mitre"), shapely.box(0, 0, *scene.size)
         )
-        frame, exact = shape.bounds, None
+        frame, exact = shape.bounds, shape
     else:
         frame, exact = area.bbox, area.shape
         shape = exact or shapely.box(*frame)

@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from itertools import islice
 from numbers import Real
 from pathlib import Path
 from random import Random
@@ -15,6 +16,7 @@ from geodit.errors import DataError, GeoditError
 from geodit.imagery import Scene, open_scene
 from geodit.imagery.area import Area, find_area
 from geodit.imagery.layers import Layer, Shapes, in_pixels, read_layer
+from geodit.predict.mapping import LEAST_DATA
 from geodit.progress import console
 from geodit.training.adapting.blocks import cut_into_blocks
 from geodit.training.adapting.holding_out import FEWEST_OBJECTS, SHARE, hold_out, require_enough
@@ -37,14 +39,18 @@ def from_layer(request: Request, cutter: Cutter) -> Material:
         raise GeoditError(f"a layer teaches to detect or to classify, not to {request.task}")
     if request.cell is not None and request.task != "classify":
         raise GeoditError("--cell is for --task classify")
+    if request.layout or request.images:
+        raise GeoditError("--layout and --images are not for a raster with --annotations")
     layer = read_layer(name)
     if not len(layer.shapes):
         raise DataError(f"{name}: has no shapes")
-    labels = _labels(layer, name, request.label_field)
+    labels = _labels(layer, name, request.label_field, zones=request.task == "classify")
     with open_scene(request.path, bands=request.bands, gsd=request.gsd) as scene:
         area = None if request.aoi is None else find_area(scene, aoi=request.aoi)
         shapes = in_pixels(layer.shapes, layer.crs, scene)
-        kept = _on_data(scene, shapes, area)
+        if area and request.task == "classify":
+            shapes = shapely.intersection(shapes, area.shape)
+        kept = _on_data(scene, shapes, area) & ~_grazing(scene, layer.shapes, shapes)
         if not kept.any():
             where = "its area of interest" if area else "the part of it that holds data"
             raise DataError(
@@ -57,8 +63,9 @@ def from_layer(request: Request, cutter: Cutter) -> Material:
             )
         if not kept.all():
             console.print(f"{name}: {(~kept).sum()} of {len(kept)} shapes miss the imagery, and are left out")
-        if request.task == "classify":
-            return _scenes(scene, shapes[kept], labels[kept], request, cutter)
+        if request.task == "classify":  # a dissolved layer has one shape a class
+            parts, owners = shapely.get_parts(shapes[kept], return_index=True)
+            return _scenes(scene, parts, labels[kept][owners], request, cutter)
         bboxes = shapely.bounds(shapes[kept])
         if flat := int((bboxes[:, 2:] - bboxes[:, :2] < 1).any(axis=1).sum()):
             raise DataError(
@@ -71,22 +78,29 @@ def from_layer(request: Request, cutter: Cutter) -> Material:
         return hold_out("detect", cut_into_blocks(scene, whole, area, cutter))
 
 
-def _labels(layer: Layer, name: str, field: str | None) -> Shapes:
-    """Each shape's class. A layer without a column of classes is one class, named after the layer."""
+def _labels(layer: Layer, name: str, field: str | None, zones: bool) -> Shapes:
+    """Each shape's class. Objects without a column of classes are one class, named after the layer.
+
+    Of ``zones`` there may be one for each class.
+    """
     columns = {key.lower(): key for key in layer.columns}
-    likely = [key for key, values in layer.columns.items() if _repeats([*map(_text, values.tolist())])]
+    cells = {key: [*map(_text, values.tolist())] for key, values in layer.columns.items()}
+    likely = [key for key in cells if _repeats(cells[key])]
+    if zones:  # a column of one value can't tell two classes apart
+        varied = [key for key in cells if len({*cells[key]} - {""}) > 1]
+        likely = [key for key in likely if key in varied] or varied or likely
     texts = [key for key in likely if layer.columns[key].dtype == object]
     if field is not None and field.lower() not in columns:
         raise DataError(f"{name}: has no column {field!r}; it has: {', '.join(layer.columns) or 'none'}")
     field = field or next((key for key in FIELDS if columns.get(key) in likely), None)
-    if field is None and len(texts) > 1:
+    if field is None and (len(texts) > 1 or (zones and likely and not texts)):
         raise DataError(f"{name}: name its column of classes with --label-field: {', '.join(layer.columns)}")
     if field is None and not texts:
         file, _, own = name.partition("|layername=")
         console.print(f"{name}: has no column of classes, so all is one class; --label-field names a column")
         return np.full(len(layer.shapes), own or Path(file).stem, dtype=object)
     column = columns[field.lower()] if field else texts[0]
-    labels = [*map(_text, layer.columns[column].tolist())]
+    labels = cells[column]
     if blank := labels.count(""):
         raise DataError(f"{name}: {blank} shapes have no class in the column {column!r}; fill it in for all")
     console.print(f"{name}: the classes are in the column {column!r}")
@@ -95,7 +109,9 @@ def _labels(layer: Layer, name: str, field: str | None) -> Shapes:
 
 
 def _text(value: object) -> str:
-    return "" if value is None or value != value else str(value).removesuffix(".0").strip()
+    if isinstance(value, float):  # as whole numbers are read if any is missing
+        return "" if math.isnan(value) else str(value).removesuffix(".0")
+    return "" if value is None else str(value).strip()
 
 
 def _repeats(values: list[str]) -> bool:
@@ -113,6 +129,14 @@ def _on_data(scene: Scene, shapes: Shapes, area: Area | None) -> np.ndarray:
     return kept
 
 
+def _grazing(scene: Scene, drawn: Shapes, placed: Shapes) -> np.ndarray:
+    """Which polygons an edge leaves less than a pixel of, as when a layer covers more than the raster."""
+    bboxes = shapely.bounds(placed)
+    thin = bboxes[:, 2:] - bboxes[:, :2] < 1
+    at_edge = (bboxes[:, :2] <= 0) | (bboxes[:, 2:] >= scene.size)
+    return (shapely.get_dimensions(drawn) == 2) & ((thin & at_edge).any(axis=1) | (shapely.area(placed) == 0))
+
+
 def _scenes(scene: Scene, shapes: Shapes, labels: Shapes, request: Request, cutter: Cutter) -> Material:
     """Each class's cells, of which those at one end of its extent are held out."""
     size, rng = _cell(scene, shapes, request.cell), Random(0)
@@ -121,7 +145,10 @@ def _scenes(scene: Scene, shapes: Shapes, labels: Shapes, request: Request, cutt
         cells[label] += _cells_in(shape, size, scene, rng)
     train, val = [], []
     for label, bboxes in sorted(cells.items()):
-        bboxes = rng.sample(bboxes, min(len(bboxes), MOST_CELLS))
+        rng.shuffle(bboxes)
+        with_data = (bbox for bbox in bboxes if scene.read(bbox, (4, 4)).valid > LEAST_DATA)
+        if not (bboxes := [*islice(with_data, MOST_CELLS)]):
+            raise DataError(f"{request.annotations}: the class {label!r} has no cell that holds data")
         axis = int(np.ptp(np.array(bboxes)[:, :2], axis=0).argmax())
         bboxes.sort(key=lambda bbox: bbox[axis])
         count = max(round(SHARE * len(bboxes)), 1)

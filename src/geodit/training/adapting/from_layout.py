@@ -21,12 +21,13 @@ from geodit.training.adapting.phrases import objects_of, with_classes
 
 FEW_IMAGES = 5
 """With objects in fewer images than this, areas of them are held out."""
+USED = ("train", "trainval", "val", None)
 
 
 def from_layout(request: Request, cutter: Cutter, out: Path) -> list[Material]:
     """The material of each task. The data's own train and val are kept to, and a test split is left alone.
 
-    The model's folder ``out`` is no class, even if it lies among the classes' folders.
+    The model's folder ``out`` is no class, and nor is a folder that only leads to it.
     """
     path = request.path
     for flag in ("label_field", "aoi", "cell"):
@@ -35,15 +36,17 @@ def from_layout(request: Request, cutter: Cutter, out: Path) -> list[Material]:
     if path.is_file() and is_image(path.name):
         raise DataError(f"{path}: is an image; name the layer that is drawn on it with --annotations")
     examples, declared = read_with_classes(path, None, request.layout, request.images, request.task)
-    if out.resolve().parent == path.resolve():
-        examples = [example for example in examples if example.answers != (out.name,)]
-        declared.discard(out.name)
+    if path.resolve() in (out := out.resolve()).parents:
+        examples = [each for each in examples if out not in each.image.resolve().parents] or examples
+        declared.discard(out.relative_to(path.resolve()).parts[0])
     if len(splits := {example.split for example in examples}) > 1:
         if not splits & {"train", "trainval", None}:
             raise DataError(
                 f"{path}: has no split named train; name the file or folder of the one to learn from"
             )
-        examples = [example for example in examples if example.split in ("train", "trainval", "val", None)]
+        if others := sorted(filter(None, splits - {*USED})):
+            console.print(f"{path}: these splits are not used: {', '.join(others)}")
+        examples = [example for example in examples if example.split in USED]
     else:
         examples = [replace(example, split=None) for example in examples]
     tasks: dict[Task, list[Example]] = defaultdict(list)

@@ -14,7 +14,7 @@ from geodit.boxes import BBox, Box
 from geodit.datasets import Example, Task
 from geodit.imagery import Scene
 from geodit.imagery.area import AreaInput
-from geodit.imagery.gaps import fill_gaps
+from geodit.imagery.gaps import NOTICEABLE, fill_gaps
 from geodit.tasks.prompts import scene_label
 
 SQUARE = 0.03
@@ -68,7 +68,8 @@ class Cutter:
     def adopt(self, scene: Scene, examples: Sequence[Example]) -> list[Example]:
         """A whole scene's examples, on a copy if training would otherwise see other pixels than a call."""
         first, whole = examples[0], (0, 0, *scene.size)
-        if scene.origin.bands or (first.boxes and squaring(scene) != (1, 1)):
+        gaps = _fills_gaps(scene, first) and scene.read(None, (1, 1)).valid <= 1 - NOTICEABLE
+        if scene.origin.bands or gaps or (first.boxes and squaring(scene) != (1, 1)):
             path = self.cut(scene, whole, first).image
             return [_moved(example, path, whole, squaring(scene)) for example in examples]
         self.sizes[first.image], self.gsds[first.image] = scene.size, scene.gsd
@@ -82,7 +83,7 @@ class Cutter:
         (across, down), (left, top, right, bottom) = squaring(scene), bbox
         size = max(round((right - left) * across), 1), max(round((bottom - top) * down), 1)
         pixels = scene.read(bbox, size).pixels
-        if example.task == "classify" and scene.georeference and pixels.any():
+        if _fills_gaps(scene, example) and pixels.any():
             pixels = fill_gaps(pixels)
         if within is not None:
             xs, ys = left + (np.arange(size[0]) + 0.5) / across, top + (np.arange(size[1]) + 0.5) / down
@@ -92,6 +93,11 @@ class Cutter:
         Image.fromarray(pixels).save(path, compress_level=1)
         self.sizes[path], self.gsds[path] = size, scene.spacing and scene.spacing[0] / across
         return _moved(example, path, bbox, (across, down))
+
+
+def _fills_gaps(scene: Scene, example: Example) -> bool:
+    """A call that puts a raster into words sees its gaps filled, so training must too."""
+    return example.task in ("caption", "ask", "classify") and scene.georeference is not None
 
 
 def _moved(example: Example, path: Path, frame: BBox, scale: tuple[float, float]) -> Example:

@@ -19,8 +19,14 @@ _TRAILING = re.compile(
 
 
 def with_classes(examples: Sequence[Example]) -> list[Example]:
-    """Boxes without a label get one by rule: the words that all phrases with their last noun end in."""
+    """Boxes without a label get one by rule: the words that all phrases with their last noun end in.
+
+    A plural counts as its singular, where both occur.
+    """
     nouns = [_noun_phrase(example.prompt) for example in examples]
+    heads = {words[-1] for words in nouns}
+    singulars = {form: head for head in heads for form in (f"{head}s", f"{head}es", f"{head[:-1]}ies")}
+    nouns = [[*words[:-1], singulars.get(words[-1], words[-1])] for words in nouns]
     alike = defaultdict(list)
     for words in nouns:
         alike[words[-1]].append(words[::-1])
