@@ -1,9 +1,15 @@
 """Files of pretrained models, from a local folder or the Hugging Face Hub."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from geodit.errors import CheckpointError
 from geodit.settings import Settings
+
+FIRST = "config.json"
+"""Every model is read from this file on, so the commit that it came from is the one to keep to."""
+COMPANIONS = {"model.safetensors": "tokenizer.json"}
+"""What is downloaded with a file, as a later call may need it offline: an encoder's text tower does."""
 
 
 class Source(Settings):
@@ -14,20 +20,42 @@ class Source(Settings):
 
     def file(self, name: str) -> Path:
         """One of the model's files. The first call downloads it, with progress; later ones work offline."""
-        if Path(self.source).is_dir():
-            if not (path := Path(self.source, name)).is_file():
-                raise CheckpointError(f"{self.source}: has no {name}")
-            return path
+        if (path := self.optional(name)) is None:
+            raise CheckpointError(f"{self.source}: has no {name}")
+        return path
 
-        from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    def optional(self, name: str) -> Path | None:
+        """Like ``file``, but None if the model has no such file."""
+        if Path(self.source).is_dir():
+            return path if (path := Path(self.source, name)).is_file() else None
+
+        from huggingface_hub import try_to_load_from_cache
 
         try:
-            cached = try_to_load_from_cache(self.source, name, revision=self.revision)
-            if isinstance(cached, str):
-                return Path(cached)
-            return Path(hf_hub_download(self.source, name, revision=self.revision))
+            first = try_to_load_from_cache(self.source, FIRST, revision=self.revision)
+            revision = Path(first).parent.name if isinstance(first, str) else self.revision
+            known = try_to_load_from_cache(self.source, name, revision=revision)
+            if isinstance(known, str):
+                return Path(known)
+            # The cache also remembers that a commit lacks a file.
+            return None if known is not None and isinstance(first, str) else self._download(name, revision)
         except Exception as error:  # the client lets errors of its HTTP library through
-            cause = str(error).strip().partition("\n")[0]
+            cause = str(error).strip().partition("\n")[0] or type(error).__name__
             raise CheckpointError(
                 f"{self.source}: is not a folder, and {name} can't be downloaded from the Hub: {cause}"
             ) from error
+
+    def _download(self, name: str, revision: str | None) -> Path | None:
+        from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
+        from huggingface_hub.errors import HfHubHTTPError, RemoteEntryNotFoundError
+
+        # Without a network this fails at once, where the download would retry aloud for 23 seconds.
+        with suppress(HfHubHTTPError):
+            get_hf_file_metadata(hf_hub_url(self.source, name, revision=revision))
+        if name in COMPANIONS:
+            with suppress(CheckpointError):  # only the call that needs it should fail
+                self.optional(COMPANIONS[name])
+        try:
+            return Path(hf_hub_download(self.source, name, revision=revision))
+        except RemoteEntryNotFoundError:
+            return None

@@ -146,11 +146,8 @@ def _config(source: Source) -> dict[str, Any]:
 
 
 def _published_tensors(source: Source) -> Iterator[tuple[str, Tensor]]:
-    try:
-        index = source.file(INDEX)
-    except CheckpointError:
-        names = [SINGLE]
-    else:
+    names = [SINGLE]
+    if index := source.optional(INDEX):
         with expecting(KIND, source):
             names = sorted(
                 {Path(name).name for name in json.loads(index.read_bytes())["weight_map"].values()}
