@@ -21,7 +21,7 @@ def cache_folder(name: str) -> Path:
 
 def refuse_existing(path: Path, overwrite: bool) -> None:
     """Fail unless ``path`` is free or may be replaced. Call it before long work."""
-    if not overwrite and path.exists():
+    if not overwrite and os.path.lexists(path):
         raise GeoditError(f"{path}: already exists; choose another name or pass --overwrite")
 
 
@@ -37,6 +37,7 @@ def atomic(path: Path, *, overwrite: bool = False) -> Iterator[Path]:
         scratch = Path(tempfile.mkdtemp(prefix=SCRATCH_PREFIX, dir=path.parent))
         try:
             yield scratch / path.name
+            refuse_existing(path, overwrite)  # it may have been made meanwhile
             (scratch / path.name).replace(path)
         finally:
             shutil.rmtree(scratch, ignore_errors=True)

@@ -9,9 +9,12 @@ import rasterio
 from numpy.testing import assert_array_equal
 from rasterio import Affine
 from rasterio.control import GroundControlPoint
+from rasterio.enums import Resampling
 
 from geodit.errors import ImageError
 from geodit.imagery import open_scene, resampling
+from geodit.imagery.failures import quiet
+from geodit.imagery.opening import Origin
 
 UTM = {"crs": "EPSG:32611", "transform": Affine(0.5, 0, 500_000, 0, -0.5, 4_000_000)}
 
@@ -245,3 +248,36 @@ def test_real_rasters(real_data, pattern, bands, gsd, valid):
     assert scene.gsd == gsd
     assert tile.valid == pytest.approx(valid, abs=0.01)
     assert 40 < tile.pixels[tile.pixels.any(axis=2)].mean() < 170
+
+
+@pytest.mark.parametrize("gain", [257, 30])
+def test_building_overviews_changes_no_pixel(raster, gain):
+    path = raster(gain * np.random.default_rng(0).integers(1, 256, (2100, 2100), dtype=np.uint16), tiled=True)
+    with open_scene(path) as scene:
+        before = scene.stretch
+    with quiet(), rasterio.open(path, "r+") as file:
+        file.build_overviews([2], Resampling.average)
+        stored = file.read(1)
+    with open_scene(path) as scene, open_scene(stored) as twin:
+        assert scene.stretch == before == twin.stretch
+
+
+def test_greys_of_few_bits_or_with_zero_for_white_look_as_in_a_viewer(rgb, raster, read):
+    grey = rgb[..., 0] // 17
+    expected = read(17 * grey).pixels
+    assert_array_equal(read(raster(grey, nbits=4)).pixels, expected)
+    assert_array_equal(read(raster(255 - 17 * grey, photometric="MINISWHITE")).pixels, expected)
+
+
+def test_a_colour_that_is_declared_as_no_data_is_none(rgb, raster, read):
+    rgb[:12] = 255
+    with rasterio.open(path := raster(rgb, **UTM), "r+") as file:
+        file.update_tags(NODATA_VALUES="255 255 255")
+    assert read(path).valid == 0.75
+
+
+def test_the_georeference_alone_reads_no_pixel(reflectance, raster, monkeypatch):
+    with open_scene(path := raster(reflectance, **UTM)) as scene:
+        monkeypatch.delattr("geodit.imagery.rasters.Raster.read")
+        assert Origin(path).georeference() == scene.georeference is not None
+    assert Origin(reflectance).georeference() is None

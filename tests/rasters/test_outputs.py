@@ -5,7 +5,9 @@ import errno
 import json
 import re
 import shutil
+import sqlite3
 import subprocess
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -23,6 +25,7 @@ from rasterio.transform import Affine
 import geodit
 import geotiffs
 import miniature
+from geodit.files import atomic
 from geodit.imagery import open_scene
 
 SHIP = (58, 50, 76, 66)
@@ -164,3 +167,20 @@ def test_a_notebook_shows_the_boxes_even_on_an_array(model):
     picture = Image.open(io.BytesIO(model.detect(np.asarray(IMAGE))._repr_png_()))
     assert picture.size == (768, 768)
     assert model.classify(IMAGE)._repr_png_() is None
+
+
+def test_a_geopackage_that_a_gis_has_open_is_replaced_without_its_log(model, placed, tmp_path):
+    result, path = model.detect(placed["UTM"]), tmp_path / "out.gpkg"
+    result.save(path)
+    with closing(sqlite3.connect(path, isolation_level=None)) as gis:
+        gis.execute("PRAGMA journal_mode = WAL")
+        gis.execute("DELETE FROM out")
+        result.save(path, overwrite=True)
+        assert len(read(path)) == 1
+
+
+def test_a_file_that_appears_during_the_writing_is_not_replaced(tmp_path):
+    with pytest.raises(geodit.GeoditError, match="already exists"), atomic(tmp_path / "a") as scratch:
+        scratch.write_text("ours")
+        (tmp_path / "a").write_text("theirs")
+    assert (tmp_path / "a").read_text() == "theirs"

@@ -1,6 +1,5 @@
 """The part of a scene that a call is about."""
 
-import json
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -102,8 +101,9 @@ def _polygon(aoi: AreaInput, scene: Scene) -> Any:
         shapes, crs = layer.shapes, layer.crs
     elif content := getattr(aoi, "__geo_interface__", aoi if isinstance(aoi, dict) else None):
         try:
-            shapes = shapely.get_parts(shapely.from_geojson(json.dumps(content, default=str)))
-        except (shapely.errors.GEOSException, TypeError, ValueError) as error:
+            geometries = [each.get("geometry", each) for each in content.get("features", [content])]
+            shapes = shapely.get_parts([shapely.geometry.shape(each) for each in geometries if each] or None)
+        except (shapely.errors.ShapelyError, AttributeError, LookupError, TypeError, ValueError) as error:
             raise GeoditError(f"the area of interest is not GeoJSON: {error}") from error
         crs = own.to_wkt() if (own := getattr(aoi, "crs", None)) else None  # as GeoPandas has it
     else:

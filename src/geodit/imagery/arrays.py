@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from geodit.boxes import BBox
 from geodit.errors import ImageError
-from geodit.imagery.composite import Stack, Values
+from geodit.imagery.composite import Stack, Values, evenly
 
 MAX_BANDS = 16
 """A longer axis is taken for a side of the image."""
@@ -38,9 +38,7 @@ class Array(Stack):
         x1, y1, x2, y2 = bbox
         part = self._bands[:, int(y1) : int(y2), int(x1) : int(x2)]
         if part.shape[:0:-1] != size:
-            rows = ((np.arange(size[1]) + 0.5) * part.shape[1] / size[1]).astype(int)
-            columns = ((np.arange(size[0]) + 0.5) * part.shape[2] / size[0]).astype(int)
-            part = part[:, rows[:, None], columns]
+            part = part[:, evenly(part.shape[1], size[1])[:, None], evenly(part.shape[2], size[0])]
         return np.ma.asarray(part[[band - 1 for band in bands]])
 
     def close(self) -> None:

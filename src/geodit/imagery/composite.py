@@ -21,6 +21,11 @@ SAMPLE_SIDE = 1024
 """Statistics come from an even grid of at most this many rows and columns."""
 
 
+def evenly(length: int, count: int) -> NDArray[np.int64]:
+    """The pixels at the centres of ``count`` equal parts of a row or column, as GDAL picks them."""
+    return ((np.arange(count) + 0.5) * length / count).astype(np.int64)
+
+
 class Stack(ABC):
     """Bands as they are stored, each with a colour tag and a description."""
 

@@ -11,6 +11,8 @@ from PIL.Image import DecompressionBombError
 from geodit.errors import ImageError
 from geodit.imagery.source import MAX_PIXELS
 
+NOT_UTF8 = "has a path that is not UTF-8, which GDAL needs; rename it"
+
 _FILTERS = threading.RLock()  # warning filters are shared by all threads
 
 
@@ -30,6 +32,8 @@ def named(name: str) -> Iterator[None]:
 def _cause(error: BaseException) -> str:
     if isinstance(error, OSError) and error.strerror:
         return error.strerror.lower()
+    if isinstance(error, UnicodeEncodeError):
+        return NOT_UTF8
     while error.__cause__:  # rasterio's own message only points to GDAL's
         error = error.__cause__
     return f"is truncated or damaged ({' '.join(str(error).split())})"

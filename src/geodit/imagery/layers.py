@@ -1,6 +1,7 @@
 """Vector layers that users drew, in a scene's pixels."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,13 +13,15 @@ from numpy.typing import NDArray
 from pyogrio.errors import DataLayerError, DataSourceError
 
 from geodit.errors import DataError, ImageError
-from geodit.imagery.failures import quiet
+from geodit.imagery.failures import NOT_UTF8, quiet
 from geodit.imagery.georeference import reproject
 from geodit.imagery.scene import Scene
 
 Shapes = NDArray[np.object_]
 """Shapely geometries [N]."""
 
+UNDEFINED = r'(?i)\w+\["Undefined (geographic|Cartesian) SRS"'
+"""What a GeoPackage has in place of no CRS."""
 FARTHEST = 1e12
 SEGMENTS = 64
 """A raster's side is cut into this many pieces, since a straight line bends in another CRS."""
@@ -38,7 +41,9 @@ def read_layer(name: str | os.PathLike[str]) -> Layer:
     file, _, layer = os.fsdecode(name).partition("|layername=")
     if not os.path.exists(file):  # noqa: PTH110 (never raises)
         raise DataError(f"{file}: no such file")
-    path = Path(file).absolute()
+    path = str(Path(file).absolute())
+    if os.name == "posix" and re.search("[!;]", path):  # pyogrio would cut it there, as a URL
+        path = f"/vsisubfile/0,{path}"
     try:
         with quiet():
             spatial = [str(each) for each, kind in pyogrio.list_layers(path) if kind]
@@ -48,8 +53,13 @@ def read_layer(name: str | os.PathLike[str]) -> Layer:
             about, _, shapes, values = pyogrio.raw.read(path, layer=layer or spatial[0], force_2d=True)
     except (DataSourceError, DataLayerError) as error:
         raise DataError(f"{file}: can't be read as a vector layer: {str(error).split(';')[0]}") from error
+    except UnicodeEncodeError as error:
+        raise DataError(f"{file}: {NOT_UTF8}") from error
+    except UnicodeDecodeError as error:
+        raise DataError(f"{file}: its text is not {error.encoding}; save it again as UTF-8") from error
     columns = dict(zip(about["fields"], values, strict=True))
-    return Layer(shapely.from_wkb(shapes, on_invalid="fix"), columns, about["crs"])
+    crs = None if re.match(UNDEFINED, about["crs"] or "") else about["crs"]
+    return Layer(shapely.from_wkb(shapes, on_invalid="fix"), columns, crs)
 
 
 def in_pixels(shapes: Shapes, crs: str | None, scene: Scene) -> Shapes:

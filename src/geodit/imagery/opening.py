@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Real
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from PIL import Image
@@ -17,6 +17,9 @@ from geodit.imagery.failures import named
 from geodit.imagery.formats import identify, read_header
 from geodit.imagery.pictures import decode, is_picture, picture_source
 from geodit.imagery.scene import Scene
+
+if TYPE_CHECKING:
+    from geodit.imagery.georeference import Georeference
 
 ImageInput = str | os.PathLike[str] | Image.Image | np.ndarray[Any, Any]
 
@@ -53,6 +56,15 @@ class Origin:
                 return Scene(self, picture_source(self.image.copy(), self.bands))
             return self._open_file(Path(self.name))
 
+    def georeference(self) -> "Georeference | None":
+        """What its scene would have, without reading a pixel."""
+        if not isinstance(self.image, str | os.PathLike):
+            return None
+        with named(self.name):
+            header = read_header(path := Path(self.name))
+            kind = identify(header)
+            return _placed(path, kind, is_picture(path, kind, header))
+
     def _open_file(self, path: Path) -> Scene:
         header = read_header(path)
         kind = identify(header)
@@ -60,11 +72,7 @@ class Origin:
             from geodit.imagery.rasters import open_raster
 
             return Scene(self, *open_raster(path, kind, self.bands))
-        picture, georeference, files = decode(path, kind), None, (str(path.absolute()),)
-        if _has_sidecar(path):
-            from geodit.imagery.rasters import read_georeference
-
-            georeference = read_georeference(path, kind)
+        picture, georeference, files = decode(path, kind), _placed(path, kind, True), (str(path.absolute()),)
         # A place on the map refers to the pixels as they are stored.
         return Scene(self, picture_source(picture, self.bands, georeference is None), georeference, files)
 
@@ -76,6 +84,14 @@ def open_scene(image: ImageInput, *, bands: Sequence[int] | None = None, gsd: fl
     replaces what the georeferencing says.
     """
     return Origin(image, bands, gsd).open()
+
+
+def _placed(path: Path, kind: str, picture: bool) -> "Georeference | None":
+    if picture and not _has_sidecar(path):
+        return None
+    from geodit.imagery.rasters import read_georeference
+
+    return read_georeference(path, kind)
 
 
 def _has_sidecar(path: Path) -> bool:

@@ -16,9 +16,10 @@ from rasterio.windows import Window
 
 from geodit.boxes import BBox
 from geodit.errors import ImageError
-from geodit.imagery.composite import Stack, Values, compose
+from geodit.imagery.composite import SAMPLE_SIDE, Stack, Values, compose, evenly
 from geodit.imagery.failures import quiet, refuse_oversized
 from geodit.imagery.georeference import Georeference
+from geodit.imagery.resampling import EXACT_PIXELS, STRIP_PIXELS
 from geodit.imagery.source import Source
 from geodit.imagery.vrt import check_sources
 
@@ -43,7 +44,8 @@ class Raster(Stack):
             self.descriptions = ["blue", "green", "red", "nir"]  # Planet tags this product as RGB
         self.overviews = dataset.overviews(1)
         # GDAL's masks that come from an alpha band are left out: that band may be near-infrared.
-        self._has_mask = dataset.mask_flag_enums[0] == [MaskFlags.per_dataset]
+        flags = dataset.mask_flag_enums[0]
+        self._has_mask = MaskFlags.per_dataset in flags and MaskFlags.alpha not in flags
         self._dataset = dataset
         row = dataset.block_shapes[0][1] * dataset.count * self.dtype.itemsize
         self._cache = min(max(row * HELD_ROWS, CACHE), LARGEST_CACHE)
@@ -66,11 +68,31 @@ class Raster(Stack):
                     missing[index] |= _equal(values[index], nodata)
         return np.ma.MaskedArray(values, missing)
 
+    def sample(self, bands: Sequence[int]) -> Values:
+        """GDAL takes a reduced read from overviews, whose averages would give another stretch."""
+        width, height = self.size
+        if max(self.size) <= SAMPLE_SIDE or width * height > EXACT_PIXELS:
+            return super().sample(bands)
+        columns, rows = (evenly(side, min(side, SAMPLE_SIDE)) for side in self.size)
+        step, parts = STRIP_PIXELS // width + 1, []
+        for top in range(0, height, step):
+            bottom = min(top + step, height)
+            strip = self.read(bands, (0, top, width, bottom), (width, bottom - top))
+            parts.append(strip[:, rows[(top <= rows) & (rows < bottom), None] - top, columns])
+        return np.ma.concatenate(parts, axis=1)
+
     def palette(self, band: int) -> NDArray[np.uint8] | None:
-        if self.tags[band - 1] != "palette" or self.dtype.kind == "f":
+        dataset = self._dataset
+        if self.tags[band - 1] == "palette" and self.dtype.kind != "f":
+            colours = np.array(list(dataset.colormap(band).values()), dtype=np.uint8)
+            return colours[:, :3] * (colours[:, 3:] > 0)
+        # GDAL leaves greys as they are stored: in fewer than 8 bits, or with 0 for white.
+        bits = int(dataset.tags(band, "IMAGE_STRUCTURE").get("NBITS", 8))
+        inverted = dataset.tags(ns="IMAGE_STRUCTURE").get("MINISWHITE") == "YES"
+        if self.dtype != np.uint8 or not (bits < 8 or inverted):
             return None
-        colours = np.array(list(self._dataset.colormap(band).values()), dtype=np.uint8)
-        return colours[:, :3] * (colours[:, 3:] > 0)
+        greys = np.linspace(0, 255, 2**bits).round().astype(np.uint8)
+        return np.repeat(greys[:: -1 if inverted else 1, None], 3, axis=1)
 
     def close(self) -> None:
         with self._lock, _gdal():
@@ -95,6 +117,8 @@ def open_raster(
 
 
 def read_georeference(path: Path, driver: str) -> Georeference | None:
+    if driver == "VRT":
+        check_sources(path)
     with _gdal(), _open(path, driver) as dataset:
         return Georeference.of(dataset)
 

@@ -1,6 +1,7 @@
 """An open image of any kind, and the regions of it that models see."""
 
 import math
+import os
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -18,6 +19,9 @@ if TYPE_CHECKING:
     from geodit.imagery.georeference import Georeference
     from geodit.imagery.opening import Origin
 
+Stamp = tuple[str, int, int, int]
+"""A file's name, its size, and when its content and its status last changed."""
+
 
 @dataclass(frozen=True)
 class Tile:
@@ -34,6 +38,7 @@ class Scene(AbstractContextManager["Scene"]):
         origin: What opens it again.
         georeference: Where its pixels lie on the map, if that is known.
         files: All that its pixels come from; none for an image in memory.
+        bands: Those that were asked for, if any.
         stretch: How its values become bytes, unless they are bytes.
         spacing: The metres across and down a pixel, to three figures; None if unknown.
         gsd: The side in metres of a square as large as a pixel.
@@ -49,6 +54,7 @@ class Scene(AbstractContextManager["Scene"]):
         self.name, self.origin, self.georeference, self.files = origin.name, origin, georeference, files
         self.width, self.height = self.size = source.size
         self._source: Source | None = source
+        self.bands = None if origin.bands is None else tuple(map(int, origin.bands))
         self.stretch = source.stretch
         self.gsd: float | None = None
         self.spacing: tuple[float, float] | None = None
@@ -72,6 +78,11 @@ class Scene(AbstractContextManager["Scene"]):
                 raise ImageError(f"can't be resampled to {size[0]} x {size[1]} pixels")
             pixels, valid = resample(self._source, (x1, y1, x2, y2), size)
         return Tile(np.array(pixels), valid)
+
+    def stamps(self) -> tuple[Stamp, ...]:
+        """What changes whenever one of its files does."""
+        stats = zip(self.files, map(os.stat, self.files), strict=True)
+        return tuple((name, each.st_size, each.st_mtime_ns, each.st_ctime_ns) for name, each in stats)
 
     def close(self) -> None:
         """Release the file or the memory. An image or array that was passed in is left as it is."""

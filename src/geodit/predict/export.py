@@ -44,16 +44,17 @@ def check_destination(path: Path, images: int, overwrite: bool) -> None:
     if LAYERS.get(suffix) == "geoparquet":
         require("parquet", "geopandas", "pyarrow")
     refuse_existing(path, overwrite)
-    folder = next(parent for parent in path.absolute().parents if parent.exists())
-    if path.is_dir() or not (folder.is_dir() and os.access(folder, os.W_OK)):
+    folder = next(filter(os.path.exists, path.absolute().parents))  # unlike pathlib's, these never raise
+    if os.path.isdir(path) or not (folder.is_dir() and os.access(folder, os.W_OK | os.X_OK)):  # noqa: PTH112
         raise GeoditError(f"{path}: can't be written: it is a folder, or lies where no file can be made")
 
 
-def check_places(path: Path, images: Sequence[ImageInput], bands: Sequence[int] | None) -> None:
+def check_places(path: Path, images: Sequence[ImageInput], bands: object = None) -> None:
     """Fail before any work if an image can't be put on the map. Unreadable ones are reported later."""
     for image in images if LAYERS.get(path.suffix.lower(), "csv") != "csv" else ():
-        with suppress(ImageError), Origin(image, bands).open() as scene:
-            _check_placed(path, scene.name, scene.georeference, len(images) == 1)
+        with suppress(ImageError):
+            origin = Origin(image)
+            _check_placed(path, origin.name, origin.georeference(), len(images) == 1)
 
 
 def _check_placed(path: Path, name: str, georeference: "Georeference | None", alone: bool) -> None:
@@ -92,6 +93,9 @@ def save_results(
             scratch.write_text(json.dumps(_coco(groups)), encoding="utf-8")
         else:
             draw_results(listed, image, bands).save(scratch)
+        if suffix == ".gpkg" and overwrite:  # SQLite would replay the old file's log onto the new one
+            for log in ("wal", "shm", "journal"):
+                Path(f"{path}-{log}").unlink(missing_ok=True)
 
 
 def draw_results(
