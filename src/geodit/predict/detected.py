@@ -6,7 +6,7 @@ from dataclasses import replace
 from geodit.imagery import Scene
 from geodit.imagery.area import Area
 from geodit.predict.counting import answer_from_boxes
-from geodit.predict.finding import Detections, find, require_detail
+from geodit.predict.finding import Detections, defaults_for, find, require_detail
 from geodit.predict.loading import Loaded
 from geodit.predict.looking import calibrated
 from geodit.predict.options import Options
@@ -15,8 +15,7 @@ from geodit.predict.results import Result
 
 def find_all(model: Loaded, scene: Scene, area: Area, labels: Sequence[str], options: Options) -> Detections:
     """Like ``find``, but a class that the pixels are too coarse for is declined."""
-    for label in labels:
-        require_detail(model, scene, label)
+    require_detail(model, scene, labels)
     return find(model, scene, area, labels, options)
 
 
@@ -26,8 +25,7 @@ def detected(scene: Scene, area: Area, found: Detections) -> Result:
 
 
 def notes_on(model: Loaded, found: Detections, label: str) -> tuple[str, ...]:
-    caveats = model.checkpoint.finder(label in model.manifest.added.classes).manifest.defaults.caveats
-    return (*found.notes, *filter(None, [caveats.get(label)]))
+    return (*found.notes, *filter(None, [defaults_for(model, label).caveats.get(label)]))
 
 
 def count(

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -12,6 +12,7 @@ from geodit.errors import NotLearnedError
 from geodit.imagery import Scene
 from geodit.imagery.area import Area
 from geodit.imagery.windows import cover
+from geodit.models.manifest import Defaults
 from geodit.models.siglip import View
 from geodit.predict.eyes import Pixels, read_tile
 from geodit.predict.jobs import Rows, Work, run_jobs
@@ -83,12 +84,7 @@ def find(model: Loaded, scene: Scene, area: Area, labels: Sequence[str], options
 
     A window also reports the other classes of its scale, so that asking for fewer changes no box.
     """
-    own = model.manifest.added.classes
-    parts = [
-        _find(model, scene, area, wanted, added, options)
-        for added in (True, False)
-        if (wanted := [label for label in labels if (label in own) == added])
-    ]
+    parts = [_find(model, scene, area, own, added, options) for added, own in _by_detector(model, labels)]
     boxes = sorted((box for part in parts for box in part.boxes), key=lambda box: -box.score)
     skipped = too_coarse(model, scene, labels)
     notes = [note for part in parts for note in part.notes]
@@ -115,14 +111,19 @@ def _find(
             job = Search(decoding, searched, nearer, added)
             windows = cover(scene.size, sweep.window, manifest.defaults.overlap, area.bbox)
             jobs.append((job, windows[area.touches(windows)]))
-    sightings, full = [], 0
-    for row in run_jobs(model, scene, jobs, options):
-        if row == FULL:
-            full += 1
-        else:
-            label, bbox, score, cut, window = row
-            sightings.append(Sighting(label, tuple(bbox), score, cut, tuple(window)))
-    calibrated, objects = partial(manifest.calibrated, "detect/detector"), merge(sightings)
+    full = 0
+
+    def sightings() -> Iterator[Sighting]:
+        nonlocal full
+        shared: dict[BBox, BBox] = {}  # one tuple for all the sightings of a window
+        for row in run_jobs(model, scene, jobs, options):
+            if row == FULL:
+                full += 1
+            else:
+                label, bbox, score, cut, window = row
+                yield Sighting(label, bbox, score, cut, shared.setdefault(tuple(window), tuple(window)))
+
+    calibrated, objects = partial(manifest.calibrated, "detect/detector"), merge(sightings())
     faint = manifest.defaults.ground.faint
     boxes = tuple(
         Box(label, each.bbox, calibrated(faint.raised(label, each.bbox, each.score)), each.window)
@@ -144,19 +145,21 @@ def plan(model: Loaded, scene: Scene, added: bool = False) -> list[Sweep]:
 
 def too_coarse(model: Loaded, scene: Scene, labels: Sequence[str]) -> tuple[str, ...]:
     """Those of some classes that a scene's pixels can't show."""
-    return tuple(
-        label
-        for label in dict.fromkeys(labels)
-        if not any(
-            label in sweep.classes for sweep in plan(model, scene, label in model.manifest.added.classes)
-        )
-    )
+    shown: set[str] = set()
+    for added, own in _by_detector(model, labels):
+        shown |= {label for sweep in plan(model, scene, added) for label in sweep.classes} & {*own}
+    return tuple(label for label in dict.fromkeys(labels) if label not in shown)
 
 
-def require_detail(model: Loaded, scene: Scene, label: str) -> None:
-    """Raise NotLearnedError where an answer about a class would be a guess."""
-    if too_coarse(model, scene, [label]):
-        raise NotLearnedError(f"{scene.name}: {_coarseness(model, scene, [label])}")
+def require_detail(model: Loaded, scene: Scene, labels: Sequence[str]) -> None:
+    """Raise NotLearnedError where an answer about one of some classes would be a guess."""
+    if skipped := too_coarse(model, scene, labels):
+        raise NotLearnedError(f"{scene.name}: {_coarseness(model, scene, skipped)}")
+
+
+def defaults_for(model: Loaded, label: str) -> Defaults:
+    """Those of the detector that finds a class."""
+    return model.checkpoint.finder(label in model.manifest.added.classes).manifest.defaults
 
 
 def frames_an_object(model: Loaded, scene: Scene, region: BBox) -> bool:
@@ -177,11 +180,16 @@ def summarise(boxes: Sequence[Box]) -> str:
     return ", ".join(f"{label}: {count}" for label, count in counts) or "nothing found"
 
 
+def _by_detector(model: Loaded, labels: Sequence[str]) -> Iterator[tuple[bool, list[str]]]:
+    """The classes that a user added, and then the others, if there are any."""
+    for added in (True, False):
+        if own := [label for label in labels if (label in model.manifest.added.classes) == added]:
+            yield added, own
+
+
 def _coarseness(model: Loaded, scene: Scene, labels: Sequence[str]) -> str:
-    finders = {label: model.checkpoint.finder(label in model.manifest.added.classes) for label in labels}
     needs = ", ".join(
-        f"{label} (needs {each.manifest.defaults.ground.coarsest(label):.2g} m)"
-        for label, each in finders.items()
+        f"{label} (needs {defaults_for(model, label).ground.coarsest(label):.2g} m)" for label in labels
     )
     return f"pixels of {max(scene.spacing or [0]):g} m are too coarse to look for {needs}"
 

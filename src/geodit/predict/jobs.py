@@ -73,7 +73,7 @@ class Work:
 def run_jobs(
     model: Loaded, scene: Scene, jobs: Sequence[tuple[Job, Windows]], options: Options
 ) -> Iterator[Any]:
-    """The rows of each job on its windows, in their order.
+    """The rows of each job on its windows, in their order, each as soon as those before it are done.
 
     Batches are cut the same way whatever was done before, since bf16's rounding depends on them.
     """
@@ -86,14 +86,14 @@ def run_jobs(
     done = sum(
         len(windows[start : start + size])
         for (_, windows), journal in zip(jobs, journals, strict=True)
-        for start in journal.rows
+        for start in journal.lines
     )
     if done and not tell:
         console.print(f"{scene.name}: {done:,} of {total:,} windows were done by an earlier run")
     with progress(scene.name, total, done, shown=long and not tell) as advance:
         for (job, windows), journal in zip(jobs, journals, strict=True):
             starts = range(0, len(windows), size)
-            waiting = [start for start in starts if start not in journal.rows]
+            waiting = [start for start in starts if start not in journal.lines]
             batches = ((start, [*map(tuple, windows[start : start + size].tolist())]) for start in waiting)
             work = Work(model, scene, job, remember=not long)
             if address := options.get("scheduler"):
@@ -103,14 +103,15 @@ def run_jobs(
             else:
                 finished = _here(work, batches)
             with closing(finished):
-                for start, rows in finished:
-                    journal.add(start, rows)
-                    advance(count := len(windows[start : start + size]))
-                    done += count
-                    if tell:
-                        tell(done, total)
-            for start in starts:
-                yield from journal.rows.pop(start)
+                for due in starts:
+                    while due not in journal.lines:
+                        start, rows = next(finished)
+                        journal.add(start, rows)
+                        advance(count := len(windows[start : start + size]))
+                        done += count
+                        if tell:
+                            tell(done, total)
+                    yield from journal.take(due)
 
 
 def _here(work: Work, batches: Iterator[tuple[int, list[BBox]]]) -> Generator[tuple[int, Rows], None, None]:

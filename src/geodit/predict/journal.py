@@ -21,10 +21,10 @@ KEPT_FOR = 14 * 24 * 3600
 
 @dataclass
 class Journal:
-    """``rows`` by the number of each batch's first window. Without a ``path``, they are in memory only."""
+    """``lines`` of JSON by the number of each batch's first window; without a ``path``, in memory only."""
 
     path: Path | None = None
-    rows: dict[int, list[Any]] = field(default_factory=dict)
+    lines: dict[int, bytes] = field(default_factory=dict)
 
     @classmethod
     def open(cls, model: Loaded, scene: Scene, job: object, windows: Windows, stored: bool) -> Self:
@@ -37,27 +37,28 @@ class Journal:
                 if time.time() - old.stat().st_mtime > KEPT_FOR:
                     old.unlink()
         with suppress(OSError):
-            stats = [(name, Path(name).stat()) for name in scene.files]
-            files = [(name, each.st_size, each.st_mtime_ns, each.st_ctime_ns) for name, each in stats]
-            bands = scene.origin.bands and [*scene.origin.bands]
-            identity = repr((__version__, model.digest, model.device.type, files, bands, job))
+            identity = repr((__version__, model.digest, model.device.type, scene.stamps(), scene.bands, job))
             journal.path = (
                 folder / f"{hashlib.sha256(identity.encode() + windows.tobytes()).hexdigest()}.jsonl"
             )
             for line in journal.path.read_bytes().splitlines():
                 with suppress(ValueError, TypeError):  # cut short by a kill
-                    start, rows = json.loads(line)
-                    journal.rows[start] = rows
+                    start, _ = json.loads(line)
+                    journal.lines[start] = line
         return journal
 
+    def take(self, start: int) -> list[Any]:
+        """A batch's rows, which then leave the memory."""
+        return json.loads(self.lines.pop(start))[1]
+
     def add(self, start: int, rows: list[Any]) -> None:
-        self.rows[start] = rows
+        self.lines[start] = json.dumps([start, rows]).encode()
         if self.path is None:
             return
         try:
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             with self.path.open("ab", buffering=0) as file:  # one write, so that processes can share the file
-                file.write(f"\n{json.dumps([start, rows])}".encode())
+                file.write(b"\n" + self.lines[start])
         except OSError as error:
             console.print(
                 f"note: {self.path.parent}: {error.strerror}, so this run can't be continued if it stops"

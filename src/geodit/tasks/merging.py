@@ -1,6 +1,6 @@
 """One box for each object, from the boxes of overlapping windows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +28,10 @@ class Sighting(NamedTuple):
     window: BBox | None = None
 
 
+_PACKED = np.dtype([("label", "i4"), ("bbox", "f8", 4), ("score", "f8"), ("cut", "?"), ("window", "O")])
+"""A sighting in 53 bytes, since a large raster has millions."""
+
+
 def sight(window: BBox, size: tuple[int, int], values: NDArray[np.float32]) -> list[Sighting]:
     """The objects among a window's slots [M, 4 + C], clipped to it and to an image of ``size``."""
     values = values[values[:, 4:].max(axis=1) > 0]
@@ -45,31 +49,33 @@ def sight(window: BBox, size: tuple[int, int], values: NDArray[np.float32]) -> l
     ]
 
 
-def merge(sightings: Sequence[Sighting]) -> list[Sighting]:
+def merge(sightings: Iterable[Sighting]) -> list[Sighting]:
     """The objects, best first, each with its best sighting's score and window.
 
     Its box is the mean of the whole sightings that agree, or the hull of the cut ones if none is whole.
     """
     from scipy.spatial import KDTree  # slow to import, which captions need not wait for
 
-    ranked = sorted(sightings, key=lambda sighting: -sighting.score)
-    bboxes = np.array([sighting.bbox for sighting in ranked]).reshape(-1, 4)
-    labels = np.array([sighting.label for sighting in ranked])
-    weights = np.array([0 if sighting.cut else sighting.score**2 for sighting in ranked])
+    ranked = np.fromiter(sightings, _PACKED)
+    ranked = ranked[np.argsort(-ranked["score"], kind="stable")]
+    bboxes, labels = ranked["bbox"], ranked["label"]
+    weights = np.where(ranked["cut"], 0, ranked["score"] ** 2)
     centres, sides = (bboxes[:, :2] + bboxes[:, 2:]) / 2, bboxes[:, 2:] - bboxes[:, :2]
     tree, free, objects = KDTree(centres), np.ones(len(ranked), dtype=bool), []
-    for index, best in enumerate(ranked):
+    for index in range(len(ranked)):
         if not free[index]:
             continue
+        label, corners, score, cut, window = ranked[index].item()
+        best = Sighting(label, tuple(corners.tolist()), score, False, window)
         near = np.array(tree.query_ball_point(centres[index], sides[index].max(), p=np.inf))
         near = near[free[near]]
         if len(near) == 1:
             free[index] = False
-            objects.append(best._replace(cut=False))
+            objects.append(best)
             continue
         overlap, alike = iou(best.bbox, bboxes[near])[0], labels[near] == best.label
         shared = intersections(best.bbox, bboxes[near])[0]
-        completes = best.cut & (shared > PART * areas(best.bbox))
+        completes = cut & (shared > PART * areas(best.bbox))
         agreeing = near[alike & ((overlap > SAME) | completes)]
         free[near[(alike & (shared > PART * areas(bboxes[near]))) | (overlap > RIVALS)]] = False
         free[agreeing] = False
@@ -77,5 +83,5 @@ def merge(sightings: Sequence[Sighting]) -> list[Sighting]:
             bbox = np.average(bboxes[agreeing], axis=0, weights=weights[agreeing])
         else:
             bbox = np.concatenate([bboxes[agreeing, :2].min(axis=0), bboxes[agreeing, 2:].max(axis=0)])
-        objects.append(best._replace(bbox=tuple(bbox.tolist()), cut=False))
+        objects.append(best._replace(bbox=tuple(bbox.tolist())))
     return objects
