@@ -7,6 +7,7 @@ import time
 from random import Random
 
 import pytest
+import rasterio.shutil
 
 import geodit
 import geotiffs
@@ -126,6 +127,13 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_features(model, raster, ex
             assert workers[0].wait() != 0
             assert_same_but_for_rounding(result.boxes, expected)
 
+            mosaic = tmp_path / "mosaic.vrt"  # it stays as it is while its source changes
+            for label in ("sea", "desert"):
+                source = geotiffs.write(tmp_path / "source.tif", miniature.scene(label, 0))
+                if not mosaic.exists():
+                    rasterio.shutil.copy(source, mosaic, driver="VRT")
+                assert [box.label for box in model.map(mosaic, scheduler=address).boxes] == [label]
+
             small = [
                 geotiffs.write(tmp_path / f"{each}.tif", miniature.scene(each, 0))
                 for each in miniature.SCENES
@@ -134,6 +142,10 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_features(model, raster, ex
                 assert_same_but_for_rounding(shared.boxes, alone.boxes)
             with pytest.raises(geodit.GeoditError, match="needs a file that its workers can read"):
                 model.detect(miniature.with_objects([]), scheduler=address)
+            with cluster.get_client() as client:
+                client.run(exec, "import sys; sys.modules['geodit'] = None", {})
+            with pytest.raises(geodit.GeoditError, match=r"the worker \S+ needs geodit"):
+                model.detect(small[0], scheduler=address)
         finally:
             for worker in workers:
                 worker.kill()

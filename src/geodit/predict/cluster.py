@@ -1,22 +1,29 @@
 """A job's batches on a Dask cluster."""
 
-import os
+import logging
+from asyncio import CancelledError
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
+from pkgutil import resolve_name
 from threading import Lock
+from typing import TYPE_CHECKING
 
 from geodit import __version__
 from geodit.boxes import BBox
 from geodit.errors import GeoditError, ImageError
 from geodit.extras import require
 from geodit.imagery import Scene, open_scene
+from geodit.imagery.scene import Stamp
 from geodit.models.checkpoint import BUNDLED, locate
 from geodit.predict.jobs import Job, Rows, Work
 from geodit.predict.loading import Loaded
 from geodit.progress import console
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 BATCHES_A_THREAD = 4
 """How many are handed to the scheduler ahead of the workers."""
@@ -35,7 +42,7 @@ class Order:
     identity: tuple[str, str]
     path: str
     bands: tuple[int, ...] | None
-    stamp: tuple[int, int]
+    stamps: tuple[Stamp, ...]
     job: Job
 
 
@@ -48,10 +55,17 @@ def on_cluster(
     from distributed.client import FutureCancelledError
 
     order = _order(work)
+    logging.getLogger("distributed.client").addFilter(_is_no_cancellation)
     try:
-        with Client(address, timeout=PATIENCE, set_as_default=False) as client:
+        client = Client(address, timeout=PATIENCE, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise GeoditError(f"{address}: no Dask scheduler answers there: {error}") from error
+    try:
+        with client:
             if not client.nthreads():
                 console.print(f"Waiting for workers; start one with: dask worker {address}")
+                client.wait_for_workers(1)
+            _require_geodit(address, client)
             running, pending = as_completed(loop=client.loop), 0
             while True:
                 room = BATCHES_A_THREAD * max(sum(client.nthreads().values()), 1) - pending
@@ -67,8 +81,24 @@ def on_cluster(
         raise GeoditError(
             f"{work.scene.name}: one batch ended several workers; they may lack memory"
         ) from error
-    except (OSError, ValueError, FutureCancelledError) as error:
-        raise GeoditError(f"{address}: no Dask scheduler answers there, or it was lost: {error}") from error
+    except (OSError, FutureCancelledError) as error:
+        raise GeoditError(f"{address}: the Dask scheduler was lost: {error}") from error
+
+
+def _is_no_cancellation(record: logging.LogRecord) -> bool:
+    """Dask logs a traceback when a client is closed while it seeks a lost scheduler."""
+    return not (record.exc_info and isinstance(record.exc_info[1], CancelledError))
+
+
+def _require_geodit(address: str, client: "Client") -> None:
+    """The scheduler unpickles tasks too. A worker that can't do so drops out without telling the client."""
+    try:
+        client.run_on_scheduler(resolve_name, "geodit:__version__")
+    except ImportError as error:
+        raise GeoditError(f"{address}: the scheduler needs geodit too; install it there") from error
+    for worker, answer in client.run(resolve_name, "geodit:__version__", on_error="return").items():
+        if isinstance(answer, ImportError):
+            raise GeoditError(f"{address}: the worker {worker} needs geodit; install it there")
 
 
 def _order(work: Work) -> Order:
@@ -79,22 +109,14 @@ def _order(work: Work) -> Order:
         )
     source = Path(locate(model.name).source)
     name = str(source.absolute()) if source.is_dir() and source.parent != BUNDLED else model.name
-    path, bands = os.path.abspath(scene.name), scene.origin.bands  # noqa: PTH100 (links stay links)
-    identity = (__version__, model.digest)
-    return Order(
-        name, model.precision, identity, path, tuple(bands) if bands else None, _stamp(path), work.job
-    )
-
-
-def _stamp(path: str) -> tuple[int, int]:
-    stat = Path(path).stat()
-    return stat.st_size, stat.st_mtime_ns
+    path, identity = str(Path(scene.name).absolute()), (__version__, model.digest)
+    return Order(name, model.precision, identity, path, scene.bands, scene.stamps(), work.job)
 
 
 def _do(order: Order, start: int, windows: list[BBox]) -> tuple[int, Rows]:
     with _OPENING:
         model = _model(order.model, order.precision, order.identity)
-        scene = _scene(order.path, order.bands, order.stamp)
+        scene = _scene(order.path, order.bands, order.stamps)
     work = Work(model, scene, order.job)
     return start, work.run(work.read(windows))
 
@@ -110,11 +132,13 @@ def _model(name: str, precision: str, identity: tuple[str, str]) -> Loaded:
 
 
 @lru_cache(maxsize=16)
-def _scene(path: str, bands: tuple[int, ...] | None, stamp: tuple[int, int]) -> Scene:
+def _scene(path: str, bands: tuple[int, ...] | None, stamps: tuple[Stamp, ...]) -> Scene:
+    """Opened anew once any of the client's files has changed, such as a source of a VRT."""
     try:
         scene = open_scene(path, bands=bands)
     except ImageError as error:
         raise ImageError(f"{error}, on a worker; each needs the raster under the same path") from error
-    if _stamp(path)[0] != stamp[0]:
-        raise ImageError(f"{path}: a worker has another file under this path")
+    sizes = {name: size for name, size, *_ in scene.stamps()}  # copies on other disks differ in their times
+    if odd := [name for name, size, *_ in stamps if sizes.get(name, size) != size]:
+        raise ImageError(f"{odd[0]}: a worker has another file under this path")
     return scene
