@@ -113,6 +113,8 @@ def test_fractions_follow_exif_rotation(whole_image_box):
     exif[274] = 6
     Image.new("RGB", (30, 10)).save(root / "a.jpg", exif=exif)
     assert box() == (0, 0, 10, 30)
+    (root / "a.jgw").write_text("1\n0\n0\n-1\n10\n20\n")  # a picture on the map is not turned
+    assert box() == (0, 0, 30, 10)
 
 
 @pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")

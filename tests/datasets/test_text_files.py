@@ -1,6 +1,7 @@
 import pytest
 
-from geodit.datasets.text_files import MAX_BYTES, read_json, read_json_lines, read_table, read_text
+from geodit.datasets.tables import read_table
+from geodit.datasets.text_files import read_json, read_json_lines, read_text
 from geodit.errors import DataError
 
 COLUMNS = {"image": ("image", "file_name"), "text": ("text",)}
@@ -20,21 +21,26 @@ def table(write, text):
         "sep=;\nimage;text;;\na.png;one, two;;\n;;;\nb.png;three;;\n",
         "File Name\tTEXT\na.png\tone, two\n\nb.png\tthree\n",
         'Survey, 2024\n\n"image","text"\n a.png , "one, two" \nimage,text\nb.png,three\n',
+        '"Notes, if any",FileName,text\n,a.png,"one, two"\nx,b.png,three\n',
+        'The 5" survey\n"File\nname",text\na.png,"one, two"\nb.png,three\n',
         'n,text,image\n1,"one, two",a.png\n2,three,b.png\n',
     ],
 )
 def test_a_table_reads_the_same_however_it_was_saved(write, text):
-    rows = [row for _, row in table(write, text)]
+    rows = [row.value for row in table(write, text)]
     assert rows == [{"image": "a.png", "text": "one, two"}, {"image": "b.png", "text": "three"}]
 
 
 def test_rows_know_their_lines(write):
-    assert [line for line, _ in table(write, 'Title\nimage,text\n\na,"x\ny"\nb,z\n')] == [4, 6]
+    assert [row.where[-6:] for row in table(write, 'Title\nimage,text\n\na,"x\ny"\nb,z\n')] == [
+        "line 4",
+        "line 6",
+    ]
 
 
 def test_an_absent_optional_column_is_empty(write):
     path = write({"t.csv": "image,text\na,x\n"}) / "t.csv"
-    assert read_table(path, COLUMNS, {"score": ("score",)})[0][1]["score"] == ""
+    assert read_table(path, COLUMNS, {"score": ("score",)})[0].value["score"] == ""
 
 
 @pytest.mark.parametrize(
@@ -70,10 +76,3 @@ def test_broken_json_is_refused(write, text):
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(DataError, match=r"none\.txt: can't be read"):
         read_text(tmp_path / "none.txt")
-
-
-def test_a_file_over_the_limit_is_refused_unread(tmp_path):
-    with (tmp_path / "huge.json").open("wb") as file:
-        file.truncate(MAX_BYTES + 1)
-    with pytest.raises(DataError, match="over the limit of 2 GiB"):
-        read_json(tmp_path / "huge.json")

@@ -8,6 +8,7 @@ from geodit.datasets.example import Example
 from geodit.errors import DataError
 from geodit.evaluation.predictions import read_predictions
 from geodit.evaluation.scorer import Prediction, score
+from geodit.predict.results import Result
 
 SHIP, CAR = Box("ship", (10, 20, 40, 60), 0.9), Box("car", (1, 2, 4, 5), 0.5)
 SCENES = [
@@ -227,3 +228,46 @@ def test_numbers_that_are_off_by_one_never_misalign_silently(read, numbers, has_
 def test_an_unusable_file_is_refused_with_its_cause(read, content, examples, message):
     with pytest.raises(DataError, match=rf"predictions\.json: .*{message}"):
         read(content, examples)
+
+
+@pytest.mark.parametrize("heading", ["Predicted Label", "pred_class", "y_pred", "response"])
+def test_the_reference_beside_a_prediction_is_not_taken_for_it(read, heading):
+    examples = [Example(Path("a.png"), "classify", answers=("port",))]
+    assert texts(read(f"filename,label,{heading}\na.png,port,farm\n", examples, "p.csv")[0]) == ["farm"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("p.csv", "image_id,label,score\n7.0,3.0,90%\n"),
+        ("p.json", [{"image_id": 7.0, "label": 3, "score": 0.9}]),
+    ],
+)
+def test_numbers_as_pandas_and_spreadsheets_write_them(read, name, content):
+    examples = [Example(Path("a.png"), "classify", answers=("3",))]
+    assert read(content, examples, name, COCO_TABLES) == ([Prediction("3", score=0.9)], [])
+
+
+def test_the_csv_of_a_result_is_a_prediction_file(tmp_path):
+    Result("a.tif", (99, 99), "", 0.7, (SHIP, CAR)).save(tmp_path / "p.csv")
+    assert read_predictions(tmp_path / "p.csv", SCENES) == ([Prediction(boxes=(SHIP, CAR)), Prediction()], [])
+
+
+def test_one_decimal_comma_speaks_for_the_table(read):
+    content = "source;class_name;confidence;x_min;y_min;x_max;y_max\na;ship;0,9;1,125;2;1040,125;4\n"
+    assert read(content, SCENES, "p.csv")[0][0].boxes == (Box("ship", (1.125, 2, 1040.125, 4), 0.9),)
+
+
+@pytest.mark.parametrize(
+    ("score", "x2"), [("0.9", "1,200"), ("0,9", "1.200"), ("1", "1\xa0200"), ("1", "1.200,5")]
+)
+def test_a_thousands_separator_is_never_read_as_a_decimal_mark(read, score, x2):
+    with pytest.raises(DataError, match=r"line 2: .* may have a thousands separator"):
+        read(f"image;label;score;x1;y1;x2;y2\na;ship;{score};1;2;{x2};4\n", SCENES, "p.csv")
+
+
+def test_words_that_differ_in_a_vowel_sign_or_only_in_unicode_form():
+    fort = [Example(Path("a.png"), "classify", answers=("किला",))]
+    assert [score(fort, [Prediction(text)])["Accuracy"].value for text in ("किला", "केला")] == [100, 0]
+    cafe = [Example(Path("a.png"), "caption", answers=("a caf\u00e9",))]
+    assert score(cafe, [Prediction("a cafe\u0301")])["ROUGE-L"].value == 100

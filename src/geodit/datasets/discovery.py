@@ -4,12 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from geodit.datasets import splits
+from geodit.datasets import splits, tables
 from geodit.datasets.folders import homes, walk
 from geodit.datasets.layouts.class_folders import CLASS_FOLDERS
 from geodit.datasets.source import Layout, Source
+from geodit.datasets.text_files import read_text
 
-_SUFFIXES = (".csv", ".json", ".jsonl", ".ndjson", ".tsv", ".txt", ".xml")
+_SUFFIXES = (*tables.SUFFIXES, ".json", ".jsonl", ".ndjson", ".txt", ".xml")
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,10 @@ def source_at(path: Path) -> Source:
 def recognise(root: Source, layouts: Sequence[Layout]) -> list[Found]:
     """Every layout that a file could be in, or every annotation set down to three levels below a folder."""
     if not root.path.is_dir():
-        return _matching(root, layouts)
+        matches = _matching(root, layouts)
+        if not matches and root.path.suffix.lower() in _SUFFIXES:
+            read_text(root.path)  # says so, if its encoding is the cause
+        return matches
     found: list[Found] = []
     for folder, names in walk(root.path):
         source = Source(folder, splits.of_folder(folder.relative_to(root.path)) or root.split)
@@ -55,11 +59,20 @@ def _matching(source: Source, layouts: Sequence[Layout]) -> list[Found]:
     ]
 
 
+def _is_meant(name: str) -> bool:
+    """Whether a file's name suggests annotations, rather than a note."""
+    return name.lower().endswith(tables.SUFFIXES) or splits.of_file(name) is not None
+
+
 def _in_folder(folder: Source, names: list[str], layouts: Sequence[Layout]) -> Iterator[Found]:
     """The first file of a per-image layout speaks for all with its suffix."""
     suffixes: tuple[str, ...] = _SUFFIXES
     for name in names:
         if name.lower().endswith(suffixes):
-            for each in _matching(Source(folder.path / name, splits.of_file(name) or folder.split), layouts):
+            source = Source(folder.path / name, splits.of_file(name) or folder.split)
+            matches = _matching(source, layouts)
+            if not matches and "\0" in source.head and _is_meant(name):
+                read_text(source.path)  # UTF-16, which would be passed over in silence
+            for each in matches:
                 suffixes = tuple(suffix for suffix in suffixes if suffix != each.layout.per_image)
                 yield Found(folder, each.layout) if each.layout.per_image else each

@@ -25,6 +25,17 @@ def listing(folder: Path) -> tuple[list[str], list[str]]:
     return [name for name, is_dir in entries if is_dir], [name for name, is_dir in entries if not is_dir]
 
 
+def existing(folder: Path, relative: str) -> Path | None:
+    """The file or folder at a path below a folder, in any letter case, if there is one."""
+    for part in Path(relative).parts:
+        if not os.path.exists(folder / part):  # noqa: PTH110 (never raises)
+            subfolders, files = listing(folder) if folder.is_dir() else ([], [])
+            if not (part := next((n for n in subfolders + files if n.casefold() == part.casefold()), "")):
+                return None
+        folder /= part
+    return folder
+
+
 def walk(folder: Path, depth: int = 3) -> Iterator[tuple[Path, list[str]]]:
     """Each folder down to ``depth`` levels below this one, with its files' names."""
     subfolders, files = listing(folder)

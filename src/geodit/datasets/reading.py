@@ -9,6 +9,7 @@ from geodit.datasets.discovery import Found
 from geodit.datasets.example import Example, Task
 from geodit.datasets.layouts import LAYOUTS
 from geodit.datasets.layouts.class_folders import CLASS_FOLDERS
+from geodit.datasets.spellings import spelled_alike
 from geodit.errors import DataError
 
 LAYOUT_NAMES = tuple(sorted({layout.name for layout in LAYOUTS}))
@@ -54,7 +55,7 @@ def read_with_classes(
         remedy = f"it has {present}" if present else "it records no splits, so don't name one"
         raise DataError(f"{path}: has no split '{split}'; {remedy}")
     if kept := [example for example in examples if task in (None, example.task)]:
-        return kept, set().union(*(each.source.classes for each in found))
+        return spelled_alike(kept), set().union(*(each.source.classes for each in found))
     tasks = ", ".join(sorted({example.task for example in examples}))
     raise DataError(f"{path}: has no examples" + (f" for '{task}', only for {tasks}" if tasks else ""))
 
@@ -71,7 +72,10 @@ def _recognise(path: Path, name: str | None) -> list[Found]:
     if not found and name and (path.is_file() or layouts[0].per_image):
         return [Found(root, layouts[0])]  # its reader says what is wrong
     if not found:
-        raise DataError(f"{path}: no annotations recognised; name a file and its layout, one of {choices}")
+        raise DataError(
+            f"{path}: no annotations recognised; save a table as CSV, with the columns 'filename' and "
+            f"'label' or 'caption', or name a file and its layout, one of {choices}"
+        )
     return found
 
 

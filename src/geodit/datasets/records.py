@@ -1,6 +1,7 @@
 """Checked access to the fields of an annotation, so that every complaint says where it is."""
 
 import math
+import re
 import reprlib
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
@@ -12,6 +13,8 @@ from geodit.boxes import BBox
 from geodit.errors import DataError
 
 T = TypeVar("T")
+
+_WHOLE = re.compile(r"([0-9]+)\.0")
 
 
 @dataclass(slots=True)
@@ -47,6 +50,11 @@ class Record:
             return text
         raise self.error(f"'{key}' is empty")
 
+    def name(self, key: str) -> str:
+        """A name or an id. Where a column of whole numbers has a gap, pandas writes 7 as 7.0."""
+        whole = _WHOLE.fullmatch(text := self.text(key))
+        return whole[1] if whole else text
+
     def optional_text(self, key: str) -> str:
         return self.raw_text(key).strip() if self.has(key) else ""
 
@@ -65,7 +73,7 @@ class Record:
 
     def look_up(self, key: str, table: Mapping[str, T]) -> T:
         """The entry of ``table`` whose id a field holds."""
-        if (name := self.text(key)) not in table:
+        if (name := self.name(key)) not in table:
             raise self.error(f"'{key}' refers to {reprlib.repr(name)}, which doesn't exist")
         return table[name]
 
@@ -93,7 +101,7 @@ def by_id(records: Sequence[Record]) -> dict[str, Record]:
     """Records under their ``id``, which no two may share."""
     table: dict[str, Record] = {}
     for record in records:
-        if table.setdefault(record.text("id"), record) is not record:
+        if table.setdefault(record.name("id"), record) is not record:
             raise record.error(f"id {record.text('id')!r} is used twice")
     return table
 

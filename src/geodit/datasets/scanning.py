@@ -1,11 +1,14 @@
 """Where each record lies in a JSON, JSON lines or CSV file of any size, found in bounded memory."""
 
+import io
 import json
 import re
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
+from geodit.datasets.tables import split_rows
 from geodit.errors import DataError
 
 CHUNK = 1 << 20
@@ -21,14 +24,18 @@ def json_records(path: Path, file: BinaryIO) -> Iterator[tuple[int, bytes]]:
         at = _BETWEEN.match(text, at).end()  # type: ignore[union-attr]
         try:
             value, end = decoder.raw_decode(text, at)
-        except (ValueError, RecursionError) as error:
+        except RecursionError as error:
+            raise DataError(f"{path}: byte {offset + at}: the JSON is too deep") from error
+        except ValueError as error:
             # In Latin-1 a character is a byte, and no part of a UTF-8 letter looks like JSON's punctuation.
-            more = file.read(CHUNK).decode("latin-1") if len(text) - at < LONGEST_RECORD else ""
+            held = len(text) - at  # doubling it keeps the time linear
+            more = file.read(min(max(CHUNK, held), LONGEST_RECORD - held)).decode("latin-1")
             if not more and at == len(text):
                 return
             if not more:
                 raise DataError(
-                    f"{path}: byte {offset + at}: is not the start of a whole JSON record"
+                    f"{path}: byte {offset + at}: is not the start of a whole JSON record "
+                    f"of up to {LONGEST_RECORD >> 20} MiB"
                 ) from error
             text, offset, at = text[at:] + more, offset + at, 0
             continue
@@ -38,16 +45,21 @@ def json_records(path: Path, file: BinaryIO) -> Iterator[tuple[int, bytes]]:
         at = end
 
 
-def table_rows(path: Path, file: BinaryIO, header_line: int) -> Iterator[tuple[int, bytes]]:
+def table_rows(
+    path: Path, file: BinaryIO, header_line: int, separator: str = ","
+) -> Iterator[tuple[int, bytes]]:
     """The offset and bytes of each row below the header. A quoted cell may span lines."""
-    offset, row = 0, b""
-    for number, line in enumerate(iter(lambda: file.readline(LONGEST_RECORD), b""), 1):
-        row += line
-        if number <= header_line or row.count(b'"') % 2 == 0:
-            if number > header_line and row.strip():
-                yield offset, row
-            offset, row = offset + len(row), b""
-        elif len(row) > CHUNK:
-            break
-    if row:
-        raise DataError(f"{path}: byte {offset}: a quoted cell is not closed properly")
+    with io.TextIOWrapper(file, "latin-1", newline="") as text:
+        lines = iter(lambda: text.readline(CHUNK), "")
+        offset, taken = sum(map(len, islice(lines, header_line))), bytearray()
+
+        def take(line: str) -> str:
+            taken.extend(line.encode("latin-1"))
+            if len(taken) >= CHUNK:
+                raise DataError(f"{path}: byte {offset}: the row is over the limit of {CHUNK >> 20} MiB")
+            return line
+
+        for _ in split_rows(path, map(take, lines), header_line, separator):
+            yield offset, bytes(taken)
+            offset += len(taken)
+            taken.clear()

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from geodit.boxes import BBox
-from geodit.datasets import splits, text_files
+from geodit.datasets import splits, tables, text_files
 from geodit.datasets.box_text import BoxConvention
 from geodit.datasets.example import Example, Task
 from geodit.datasets.folders import listing
@@ -20,9 +20,22 @@ from geodit.errors import DataError
 
 SPLIT_COLUMN = {"split": ("split", "set", "subset")}
 _HEAD_BYTES = 16384
+_NO_VALUE = re.compile(r"#?n/a|nan|null|<na>|#(div/0|null|num|ref|value)!|#name\?", re.IGNORECASE)
 _NOT_PER_IMAGE = re.compile(
     rf"(classes|labels|readme.*|licen[cs]e|trainval|{splits.NAME})\.\w+", re.IGNORECASE
 )
+
+
+def without_blanks(row: Record) -> Record:
+    """A table's row, with "" for what spreadsheets, databases and pandas write in place of a value."""
+    for key, cell in row.value.items():
+        if cell == "NA":
+            raise row.error(
+                "'NA' could be a name or R's missing value; empty the cell, or spell the name out"
+            )
+        if _NO_VALUE.fullmatch(cell):
+            row.value[key] = ""
+    return row
 
 
 @dataclass
@@ -61,8 +74,7 @@ class Source:
     @cached_property
     def head(self) -> str:
         """The start of the file, to recognise it by."""
-        start = text_files.read_bytes(self.path, _HEAD_BYTES)
-        return "\n".join(start.decode("utf-8-sig", errors="replace").strip().splitlines())
+        return text_files.read_start(self.path, _HEAD_BYTES).strip()
 
     @cached_property
     def json(self) -> Record:
@@ -92,10 +104,9 @@ class Source:
         """The lines of a text file that aren't blank."""
         return [Record(f"{path}: line {number}", line) for number, line in text_files.read_lines(path)]
 
-    def table(self, columns: text_files.Columns, **optional: Sequence[str]) -> list[Record]:
+    def table(self, columns: tables.Columns, **optional: Sequence[str]) -> list[Record]:
         """The rows of a CSV file, which may also have a column of splits."""
-        rows = text_files.read_table(self.path, columns, {**SPLIT_COLUMN, **optional})
-        return [Record(f"{self.path}: line {number}", cells) for number, cells in rows]
+        return list(map(without_blanks, tables.read_table(self.path, columns, {**SPLIT_COLUMN, **optional})))
 
     def split_of(self, record: Record) -> str | None:
         """A record's own split, or else the file's."""

@@ -1,8 +1,9 @@
 """Data sets too large for memory: an index of their examples, each read from disk when it is asked for."""
 
-import csv
 import hashlib
+import io
 import json
+import os
 import re
 from array import array
 from collections.abc import Callable, Iterator, Sequence
@@ -12,7 +13,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from geodit.boxes import Box
-from geodit.datasets import splits
+from geodit.datasets import splits, tables
 from geodit.datasets.box_text import FRACTIONS, GEOCHAT, MMRS
 from geodit.datasets.example import Example
 from geodit.datasets.folders import walk
@@ -22,8 +23,8 @@ from geodit.datasets.layouts.conversations import read_turns
 from geodit.datasets.outlines import Size
 from geodit.datasets.records import Record
 from geodit.datasets.scanning import CHUNK, json_records, table_rows
-from geodit.datasets.source import SPLIT_COLUMN, Source
-from geodit.datasets.text_files import read_header
+from geodit.datasets.source import SPLIT_COLUMN, Source, without_blanks
+from geodit.datasets.text_files import read_start
 from geodit.errors import DataError
 
 CONVENTIONS = {"geochat": GEOCHAT, "mmrs": MMRS, "conversations": FRACTIONS}
@@ -43,7 +44,7 @@ class _File(Source):
 
     def image(self, name: str, record: Record) -> Path:
         for home in [self.images] if self.images else [self.folder, *self.folder.parents[:ANCESTORS]]:
-            if (path := home / name.replace("\\", "/")).is_file():
+            if os.path.isfile(path := home / name.replace("\\", "/")):  # noqa: PTH113 (never raises)
                 return path
         return super().image(name, record)
 
@@ -51,10 +52,9 @@ class _File(Source):
         return (1000, 1000) if self.indexing else image_size(image)
 
     @cached_property
-    def header(self) -> tuple[int, str, list[str], dict[str, int]]:
-        with self.path.open("rb") as file:
-            start = file.read(CHUNK).decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
-        return read_header(self.path, start, skyscript.COLUMNS, {**SPLIT_COLUMN, **skyscript.OPTIONAL})
+    def header(self) -> tables.Header:
+        start = read_start(self.path, CHUNK)
+        return tables.read_header(self.path, start, skyscript.COLUMNS, {**SPLIT_COLUMN, **skyscript.OPTIONAL})
 
 
 class Stream:
@@ -121,13 +121,14 @@ class Stream:
     def _paths(self, path: Path) -> list[Path]:
         if not path.is_dir():
             return [path]
-        suffixes = (".csv", ".tsv") if self._layout == "skyscript" else (".json", ".jsonl")
-        found = (folder / name for folder, names in walk(path) for name in names if name.endswith(suffixes))
+        suffixes = tables.SUFFIXES if self._layout == "skyscript" else (".json", ".jsonl", ".ndjson")
+        files = (folder / name for folder, names in walk(path) for name in names)
+        found = (each for each in files if each.suffix.lower() in suffixes)
         return [each for each in found if not self._skipped.search(str(each.relative_to(path)))]
 
     def _scan(self, source: _File, file: BinaryIO) -> Iterator[tuple[int, bytes]]:
         if self._layout == "skyscript":
-            return table_rows(source.path, file, source.header[0])
+            return table_rows(source.path, file, source.header.line, source.header.separator)
         return json_records(source.path, file)
 
     def _tolerantly(self, source: _File, offset: int, content: bytes, flaws: int) -> list[Example]:
@@ -140,27 +141,29 @@ class Stream:
             return []
 
     def _parse(self, source: _File, offset: int, content: bytes) -> list[Example]:
-        record = Record(f"{source.path}: byte {offset}", None)
+        where, is_table = f"{source.path}: byte {offset}", self._layout == "skyscript"
         try:
-            record.value = _cells(source, content) if self._layout == "skyscript" else json.loads(content)
-        except (ValueError, csv.Error) as error:
-            raise record.error(f"can't be read: {error}") from error
-        name = record.optional_text("filepath" if self._layout == "skyscript" else "image")
+            record = _row(source, where, content) if is_table else Record(where, json.loads(content))
+        except (ValueError, RecursionError) as error:
+            raise DataError(f"{where}: can't be read: {error}") from error
+        if record is None:
+            return []
+        name = record.optional_text("filepath" if is_table else "image")
         if self._skipped.search(name) or self._split not in (None, source.split_of(record)):
             return []
-        if self._layout == "skyscript":
-            texts = tuple(skyscript.captions_in(record))
-            return [Example(source.image(name, record), "caption", answers=texts)] if texts else []
+        if is_table:
+            if not (texts := tuple(skyscript.captions_in(record))):
+                return []
+            return [Example(source.image(record.name("filepath"), record), "caption", answers=texts)]
         turns = read_turns(source, record, CONVENTIONS[self._layout])
         return [each for question, examples in turns for each in _detection(question, examples) or examples]
 
 
-def _cells(source: _File, row: bytes) -> dict[str, str]:
-    _, separator, header, positions = source.header
-    [cells] = csv.reader([row.decode().strip()], delimiter=separator, skipinitialspace=True, strict=True)
-    if any(cells[len(header) :]):
-        raise ValueError(f"it has more cells than the header's {len(header)}")
-    return {key: cells[at].strip() if at < len(cells) else "" for key, at in positions.items()}
+def _row(source: _File, where: str, content: bytes) -> Record | None:
+    lines = io.StringIO(content.decode(), newline=None)
+    rows = tables.split_rows(source.path, lines, source.header.line, source.header.separator)
+    record = source.header.record(where, [cell for _, cells in rows for cell in cells])
+    return record and without_blanks(record)
 
 
 def _detection(question: str, examples: Sequence[Example]) -> list[Example]:

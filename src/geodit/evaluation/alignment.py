@@ -2,9 +2,9 @@
 
 import re
 import unicodedata
+from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import takewhile
-from operator import eq
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from geodit.boxes import BBox
@@ -25,11 +25,12 @@ class Alignment:
         for index, example in enumerate(examples):
             request = _request(example.prompt, example.region)
             self._requests.setdefault(example.image, {}).setdefault(request, []).append(index)
-        self._by_stem: dict[str, dict[Path, list[str]]] = {}
-        for image in self._requests:
-            name, *folders = _parts(str(image))
-            self._by_stem.setdefault(PurePosixPath(name).stem, {})[image] = folders
-        self._parents = {tuple(folders[:1]) for same in self._by_stem.values() for folders in same.values()}
+        # Sorted by stem and then by folders, so that the images whose paths end alike stand together.
+        endings = ((_parts(str(image)), image) for image in self._requests)
+        ordered = sorted(((PurePosixPath(last).stem, *rest), image) for (last, *rest), image in endings)
+        self._endings, self._paths = [ending for ending, _ in ordered], [image for _, image in ordered]
+        self._stems = {ending[0] for ending in self._endings}
+        self._parents = {ending[1] for ending in self._endings if ending[1:]}
         self._has_prompts = any(example.prompt for example in examples)
         self._numbered: Mapping[str, str] = {}
 
@@ -42,14 +43,17 @@ class Alignment:
         stem, which often differ by one: the reading that finds more images wins. Without ids to compare,
         stems must fit every number.
         """
-        names = (str(row.value["image"]).strip() for row in rows if row.has("image"))
-        numbers = set(filter(str.isdecimal, names))
+        numbers = set()
+        for row in rows:
+            with suppress(DataError):  # noted when the row is read
+                if (name := row.name("image")).isdecimal():
+                    numbers.add(name)
         if own_ids:
             self._numbered = dict.fromkeys(numbers, "") | dict(own_ids)
             return []
         if any(re.match(r"0\d", number) for number in numbers):  # stems, since ids have no leading zeros
             return []
-        stems = {stem.lstrip("0") or "0": stem for stem in self._by_stem if stem.isdecimal()}
+        stems = {stem.lstrip("0") or "0": stem for stem in sorted(self._stems) if stem.isdecimal()}
         by_stem = {number: stems[number] for number in numbers & stems.keys()}
         by_id = {number: ids[number] for number in numbers & ids.keys() if self._images(ids[number])}
         if not ids and (strays := numbers - by_stem.keys()):
@@ -67,7 +71,7 @@ class Alignment:
 
     def examples_for(self, row: Record) -> list[int]:
         """The examples that a row answers: several only if they ask the very same."""
-        name = row.text("image")
+        name = row.name("image")
         images = self._images(self._numbered.get(name, name))
         if not images:
             raise row.error(f"the image {name!r} is not among those being scored")
@@ -86,18 +90,21 @@ class Alignment:
 
     def examples_of(self, names: Iterable[str]) -> set[int]:
         """Every example of the images with these names."""
-        requests = (self._requests[image] for name in names for image in self._images(name))
+        requests = (self._requests[image] for name in names for image in self._images(name, None))
         return {index for by_request in requests for indices in by_request.values() for index in indices}
 
-    def _images(self, name: str) -> list[Path]:
-        """The images of a name's stem that share most of its folders."""
+    def _images(self, name: str, most: int | None = 2) -> list[Path]:
+        """Up to ``most`` of the images of a name's stem that share most of its folders."""
         last, *folders = _parts(name)
-        same = self._by_stem.get(last) or self._by_stem.get(PurePosixPath(last).stem, {})
-        shared = {image: sum(takewhile(bool, map(eq, folders, own))) for image, own in same.items()}
+        stem = last if last in self._stems else PurePosixPath(last).stem
         # With class folders, beach/1.jpg is not forest/1.jpg, even if only the second is being scored.
-        in_known_folder = bool(folders) and tuple(folders[:1]) in self._parents
-        most = max([int(in_known_folder), *shared.values()])
-        return [image for image, count in shared.items() if count == most]
+        fewest = int(bool(folders) and folders[0] in self._parents)
+        for shared in range(len(folders), fewest - 1, -1):
+            ending = (stem, *folders[:shared])
+            start, end = (bisect_left(self._endings, key) for key in (ending, (*ending, "\U0010ffff")))
+            if start < end:
+                return self._paths[start : min(end, start + (most or end))]
+        return []
 
 
 def names_by_id(document: Record | None, key: str) -> dict[str, str]:
@@ -106,7 +113,7 @@ def names_by_id(document: Record | None, key: str) -> dict[str, str]:
     for record in document.records(key) if document and document.has(key) else []:
         number = next(filter(record.has, ("id", "cocoid", "imgid")), None)
         name = next(filter(record.has, ("file_name", "filename", "name")), None)
-        if number and name and names.setdefault(record.text(number), record.text(name)) != record.text(name):
+        if number and name and names.setdefault(record.name(number), record.text(name)) != record.text(name):
             raise record.error(f"id {record.text(number)} is used twice")
     return names
 

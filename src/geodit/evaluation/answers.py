@@ -4,7 +4,9 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-_WORD = re.compile(r"(?:(?<!\w)-(?=\d))?[^\W_]+(?:(?<=\d)\.\d[^\W_]*)?")
+# The vowel signs of Hindi, Thai and their kin tell words apart, but are no letters to re.
+_MARKS = "".join(mark for mark in map(chr, range(0x900, 0x1800)) if unicodedata.category(mark)[0] == "M")
+_WORD = re.compile(rf"(?:(?<!\w)-(?=\d))?(?:[^\W_]|[{_MARKS}])+(?:(?<=\d)\.\d[^\W_]*)?")
 _AMOUNT = re.compile(r"(\d+(?:\.\d+)?) ?(?:m2)?")
 _RANGE = re.compile(r"(?:between|more than) (\d+)(?:m2)?(?: and (\d+)(?:m2)?)?")
 

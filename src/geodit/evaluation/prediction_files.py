@@ -1,26 +1,39 @@
 """The rows of a prediction file, whatever its format, with their fields under one set of names."""
 
-import json
 import re
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from geodit.datasets import tables
 from geodit.datasets.example import Task
 from geodit.datasets.records import Record
-from geodit.datasets.text_files import read_json, read_lines, read_table
+from geodit.datasets.text_files import lines_of, parse_json, read_text
 from geodit.errors import DataError
 
+_PREDICTED = [
+    f"{prefix}_{name}"
+    for prefix in ("predicted", "pred", "prediction", "generated", "model")
+    for name in ("label", "class", "answer", "caption", "text")
+]
+"""These go first, since a plain "label" or "answer" beside them is the reference."""
+
 FIELDS = {
-    "image": ("image", "file_name", "filename", "image_path", "image_name", "file", "path", "image_id"),
+    "image": (
+        *("image", "file_name", "filename", "image_path", "image_name", "file", "path", "image_id"),
+        *("file_path", "filepath", "source"),
+    ),
     "prompt": ("prompt", "question", "phrase"),
-    "text": ("prediction", "predicted", "pred", "text", "caption", "answer", "label", "class"),
-    "label": ("label", "class", "category", "category_name"),
+    "text": (
+        *("prediction", "predicted", "pred", *_PREDICTED, "y_pred"),
+        *("text", "output", "response", "caption", "answer", "label", "class"),
+    ),
+    "label": (*_PREDICTED, "label", "class_name", "class", "category", "category_name"),
     "score": ("score", "confidence"),
 }
 """The names that each field goes by, best first."""
 
-_CORNERS = {"x1": ("x1", "xmin"), "y1": ("y1", "ymin"), "x2": ("x2", "xmax"), "y2": ("y2", "ymax")}
-_DECIMAL_COMMA = re.compile(r"-?(0,\d+|\d+,(?!\d{3}$)\d+)")  # "1,234" could be a thousand
+_STARTS_JSON = re.compile(r"^[ \t]*[{\[]", re.MULTILINE)
 
 
 class PredictionFile(NamedTuple):
@@ -32,15 +45,17 @@ class PredictionFile(NamedTuple):
 
 def read_prediction_file(path: Path, task: Task) -> PredictionFile:
     """Read JSON lines, a JSON list, a COCO file, an object of name to answer, or CSV."""
-    lines = read_lines(path)
-    if not lines:
+    if not (text := read_text(path)) or text.isspace():
         raise DataError(f"{path}: is empty")
-    if path.suffix.lower() in (".csv", ".tsv") or not any(line[0] in "{[" for _, line in lines):
-        return PredictionFile(_table_rows(path, task))
+    if path.suffix.lower() in tables.SUFFIXES or not _STARTS_JSON.search(text):
+        return PredictionFile(_table_rows(path, text, task))
     try:
-        document = Record(str(path), read_json(path))
+        document = Record(str(path), parse_json(text, path))
     except DataError:
-        rows = [with_known_names(Record(f"{path}: line {n}", _json_or_text(line))) for n, line in lines]
+        rows = [
+            with_known_names(Record(f"{path}: line {number}", _json_or_text(line, path)))
+            for number, line in lines_of(text)
+        ]
         if not isinstance(rows[0].value, dict) and 2 * sum(row.has("image") for row in rows) < len(rows):
             raise  # a broken document, not JSON lines
         return PredictionFile(rows)
@@ -58,14 +73,21 @@ def with_known_names(record: Record) -> Record:
     if not isinstance(record.value, dict):
         return record
     fields = {key.strip().casefold(): value for key, value in record.value.items()}
-    known = {key: next((fields[n] for n in names if n in fields), None) for key, names in FIELDS.items()}
+    known = {key: fields[name] for key, name in _chosen(tuple(fields))}
     return Record(record.where, fields | known)
 
 
-def _json_or_text(line: str) -> Any:
+@lru_cache
+def _chosen(present: tuple[str, ...]) -> list[tuple[str, str]]:
+    """Each field that a row with these keys has, and the key that holds it."""
+    best = ((key, next((name for name in names if name in present), "")) for key, names in FIELDS.items())
+    return [(key, name) for key, name in best if name]
+
+
+def _json_or_text(line: str, path: Path) -> Any:
     try:
-        return json.loads(line)
-    except (ValueError, RecursionError):
+        return parse_json(line, path)
+    except DataError:
         return line
 
 
@@ -75,18 +97,14 @@ def _named_row(path: Path, name: str, value: Any) -> Record:
     return with_known_names(Record(f"{path}: '{name}'", fields | {"image": name}))
 
 
-def _table_rows(path: Path, task: Task) -> list[Record]:
-    has_boxes = task in ("ground", "detect")
-    required = {"image": FIELDS["image"], **(_CORNERS if has_boxes else {"text": FIELDS["text"]})}
-    rows = []
-    for line, cells in read_table(path, required, FIELDS):
-        fields: dict[str, Any] = {**cells, "score": _with_point(cells["score"]) or None}
-        if has_boxes:
-            corners = [_with_point(cells[corner]) for corner in _CORNERS]
-            fields |= {"bbox": corners} if any(corners) or cells["label"] else {"boxes": []}
-        rows.append(Record(f"{path}: line {line}", fields))
+def _table_rows(path: Path, text: str, task: Task) -> list[Record]:
+    corners = tables.CORNERS if task in ("ground", "detect") else {}
+    required: tables.Columns = {"image": FIELDS["image"], **(corners or {"text": FIELDS["text"]})}
+    rows = tables.parse_table(path, text, required, FIELDS)
+    tables.unlocalise(rows, ["score", *corners])
+    for row in rows:
+        row.value["score"] = row.value["score"] or None
+        if corners:
+            bbox = [row.value.pop(corner) for corner in corners]
+            row.value |= {"bbox": bbox} if any(bbox) or row.value["label"] else {"boxes": []}
     return rows
-
-
-def _with_point(number: str) -> str:
-    return number.replace(",", ".") if _DECIMAL_COMMA.fullmatch(number) else number

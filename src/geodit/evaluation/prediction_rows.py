@@ -1,7 +1,7 @@
 """What one row of a prediction file predicts."""
 
+import reprlib
 from collections.abc import Mapping
-from dataclasses import replace
 
 from geodit.boxes import BBox, Box
 from geodit.datasets.example import Task
@@ -25,34 +25,34 @@ def parse_row(row: Record, task: Task, categories: Mapping[str, str], notes: lis
         DataError: The row is malformed in another way.
     """
     if task not in ("ground", "detect"):
-        return Prediction(row.text("text"), score=_score(row))
+        return Prediction(row.name("text") if task == "classify" else row.text("text"), score=_score(row))
     records = [row] if is_one_box(row) else map(with_known_names, row.records("boxes"))
     boxes = tuple(_box(box, _label(box, categories) if task == "detect" else "", notes) for box in records)
     return Prediction(boxes=boxes, score=_score(row) if task == "ground" else None)
 
 
 def _box(record: Record, label: str, notes: list[str]) -> Box:
-    box = Box(label, _NOWHERE)
+    score = 1.0
     try:
-        if (score := _score(record)) is not None:
-            box = replace(box, score=score)
-        return replace(box, bbox=_corners(record))
+        if (given := _score(record)) is not None:
+            score = given
+        return Box(label, _corners(record), score)
     except DataError as error:
         notes.append(str(error))
-        return box
+        return Box(label, _NOWHERE, score)
 
 
 def _score(record: Record) -> float | None:
     try:
         return record.numbers([record.value["score"]], 1)[0] if record.has("score") else None
     except DataError as error:
-        raise record.error(f"the score {record.value['score']!r:.40} is not a number") from error
+        raise record.error(f"the score {reprlib.repr(record.value['score'])} is not a number") from error
 
 
 def _label(record: Record, categories: Mapping[str, str]) -> str:
     if record.has("label") or not record.has("category_id"):
-        return record.text("label")
-    if not record.text("category_id").isdecimal():
+        return record.name("label")
+    if not record.name("category_id").isdecimal():
         return record.text("category_id")
     if not categories:
         raise record.error(

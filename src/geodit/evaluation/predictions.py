@@ -1,10 +1,12 @@
 """Anyone's prediction file, lined up with the examples."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from geodit.boxes import Box
 from geodit.datasets.example import Example
 from geodit.datasets.records import Record
 from geodit.datasets.text_files import read_json
@@ -33,13 +35,14 @@ def read_predictions(
     """
     task = task_of(examples)
     rows, coco = read_prediction_file(path, task)
-    source = _json_document(annotations)
-    categories = names_by_id(coco, "categories") or names_by_id(source, "categories")
+    ids, classes = _numbering(annotations)
+    categories = names_by_id(coco, "categories") or classes
     own_ids = names_by_id(coco, "images")
     alignment = Alignment(examples)
-    notes = alignment.number(path, rows, own_ids, names_by_id(source, "images"))
+    notes = alignment.number(path, rows, own_ids, ids)
 
     found: dict[int, Prediction] = {}
+    boxes: dict[int, list[Box]] = defaultdict(list)
     answered: set[int] = set()
     for row in rows:
         try:
@@ -53,30 +56,30 @@ def read_predictions(
         except DataError as error:
             notes.append(str(error))
         else:
-            boxes = found.get(index, Prediction()).boxes + prediction.boxes
-            found[index] = replace(prediction, boxes=boxes)
+            found[index] = prediction
+            boxes[index] += prediction.boxes
     if rows and not found:
         raise DataError(f"{notes[-1]}; no row of the file can be scored")
 
     if task == "detect":
-        notes += _unknown_classes(path, examples, list(found.values()))
+        notes += _unknown_classes(path, examples, boxes.values())
         if own_ids:
             answered |= alignment.examples_of(own_ids.values())
         elif all(is_one_box(row) for row in rows if row.has("image")):
             answered = set(range(len(examples)))  # a list of boxes leaves out the images that have none
     notes += [_missing(path, example) for index, example in enumerate(examples) if index not in answered]
-    return [_best_first(found.get(index, Prediction())) for index in range(len(examples))], notes
+    for index, own in boxes.items():
+        found[index] = replace(found[index], boxes=tuple(sorted(own, key=lambda box: -box.score)))
+    return [found.get(index, Prediction()) for index in range(len(examples))], notes
 
 
-def _json_document(path: Path | None) -> Record | None:
-    if path and path.suffix.lower() == ".json":
+def _numbering(annotations: Path | None) -> tuple[dict[str, str], dict[str, str]]:
+    """The images and the classes by their ids."""
+    document = None
+    if annotations and annotations.suffix.lower() == ".json":
         with suppress(DataError):  # JSON lines go by that extension too, and number nothing
-            return Record(str(path), read_json(path))
-    return None
-
-
-def _best_first(prediction: Prediction) -> Prediction:
-    return replace(prediction, boxes=tuple(sorted(prediction.boxes, key=lambda box: -box.score)))
+            document = Record(str(annotations), read_json(annotations))
+    return names_by_id(document, "images"), names_by_id(document, "categories")
 
 
 def _missing(path: Path, example: Example) -> str:
@@ -84,9 +87,9 @@ def _missing(path: Path, example: Example) -> str:
     return f"{path}: has no prediction for {example.image}" + (f" and {asked!r}" if asked else "")
 
 
-def _unknown_classes(path: Path, examples: Sequence[Example], predictions: Sequence[Prediction]) -> list[str]:
-    known = {normalise(box.label) for example in examples for box in example.boxes}
-    labels = sorted({box.label for prediction in predictions for box in prediction.boxes})
+def _unknown_classes(path: Path, examples: Sequence[Example], found: Iterable[list[Box]]) -> list[str]:
+    known = set(map(normalise, {box.label for example in examples for box in example.boxes}))
+    labels = sorted({box.label for boxes in found for box in boxes})
     return [
         f"{path}: the references have no class {label!r}, so its boxes don't count towards mAP"
         for label in labels

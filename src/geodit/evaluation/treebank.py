@@ -1,6 +1,7 @@
 """Words as the COCO caption metrics see them: Penn Treebank tokens, in lower case, without punctuation."""
 
 import re
+import unicodedata
 
 _PART = r"(?:[dlo]'(?=\w\w))?[^\W_]+"  # letters and digits, as in "10m" or "o'clock"
 _TOKEN = re.compile(
@@ -24,5 +25,5 @@ _BRACKETS = {"(": "-lrb-", ")": "-rrb-", "[": "-lsb-", "]": "-rsb-", "{": "-lcb-
 
 def tokenize(caption: str) -> list[str]:
     """Split a caption as pycocoevalcap does with Stanford's tokenizer, without Java."""
-    tokens = _TOKEN.findall(caption.lower().translate(_TYPOGRAPHY))
+    tokens = _TOKEN.findall(unicodedata.normalize("NFC", caption).lower().translate(_TYPOGRAPHY))
     return [_BRACKETS.get(token, token) for token in tokens if not _PUNCTUATION.fullmatch(token)]

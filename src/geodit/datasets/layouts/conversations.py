@@ -22,7 +22,9 @@ _CLASSIFY = _pattern(r"\bclassify th|\bcategory of th\w+ (remote sensing )?image
 _REQUESTED = _pattern(
     r"(?:described as ?:|location (?:of|for)|where is|\[refer\](?!.*(?:location|where)))(.+)"
 )
-_FILLER = _pattern(r"^[\W_]*(and )?(there (is|are) )?| in this (remote sensing )?image\W*$|[ .?:]+$")
+_FILLER = _pattern(
+    r"^[\W_]*(and )?(there (is|are) )?| in this (remote sensing )?image\W*$|(?<![ .?:])[ .?:]+$"
+)
 
 
 def _plain(text: str) -> str:
@@ -73,8 +75,8 @@ def read_turns(
         raise record.error("the turns should alternate between 'human' and 'gpt'")
     decode = partial(source.boxes_in, convention, image, record)
     for question, answer in zip(turns[::2], turns[1::2], strict=True):
-        asked = question.text("value")
-        yield asked, list(_turn(image, asked, answer.text("value"), convention, decode))
+        asked, answered = (" ".join(turn.text("value").split()) for turn in (question, answer))
+        yield asked, list(_turn(image, asked, answered, convention, decode))
 
 
 def _read(convention: BoxConvention, source: Source) -> Iterator[Example]:
@@ -91,7 +93,8 @@ def _read(convention: BoxConvention, source: Source) -> Iterator[Example]:
 
 def _uses(convention: BoxConvention, source: Source) -> bool:
     talks = (record.value["conversations"] for record in source.records if record.has("conversations"))
-    return any(convention.group.search(str(talk)) for talk in talks)
+    turns = (turn for talk in talks if isinstance(talk, list) for turn in talk if isinstance(turn, dict))
+    return any(isinstance(text := turn.get("value"), str) and convention.group.search(text) for turn in turns)
 
 
 def _is_plain(source: Source) -> bool:

@@ -1,12 +1,11 @@
 """A CSV table of images and their scene labels."""
 
-from collections import Counter
 from collections.abc import Iterator
 
 from geodit.datasets.example import Example
-from geodit.datasets.records import folded
 from geodit.datasets.source import Layout, Source
-from geodit.datasets.text_files import find_header
+from geodit.datasets.spellings import unify_spellings
+from geodit.datasets.tables import CORNERS, find_header
 
 IMAGE_HEADINGS = (
     "filename",
@@ -27,15 +26,18 @@ _COLUMNS = {
 
 
 def _read(source: Source) -> Iterator[Example]:
-    rows = [row for row in source.table(_COLUMNS) if row.value["label"]]
-    # "Forest" among rows of "forest" is the same class: the commonest spelling stands for all.
-    spellings: dict[str, str] = {}
-    for label, _ in Counter(row.value["label"] for row in rows).most_common():
-        spellings.setdefault(folded(label), label)
+    rows = [row for row in source.table(_COLUMNS, **CORNERS) if row.value["label"]]
+    spelling = unify_spellings(row.name("label") for row in rows)  # over all splits, so that they agree
+    boxed: set[str] = set()
     for row in rows:
+        name = row.name("filename")
+        if all(row.value[corner] for corner in CORNERS):
+            if name in boxed:
+                raise row.error(f"{name!r} has several boxes, so these are no scenes; export them as COCO")
+            boxed.add(name)
         if source.wants(split := source.split_of(row)):
-            label = spellings[folded(row.value["label"])]
-            yield Example(source.image(row.text("filename"), row), "classify", answers=(label,), split=split)
+            answers = (spelling[row.name("label")],)
+            yield Example(source.image(name, row), "classify", answers=answers, split=split)
 
 
 LABEL_TABLE = Layout(

@@ -11,7 +11,7 @@ def _read(source: Source) -> Iterator[Example]:
     for record in source.records:
         box = Box("", record.bbox(record.field("bbox")))
         subset = f"{record.text('dataset')}/" if record.has("dataset") else ""  # as in images/avvg/
-        image = source.image(subset + record.text("image_id"), record)
+        image = source.image(subset + record.name("image_id"), record)
         yield Example(image, "ground", record.text("question"), boxes=(box,), split=source.split)
 
 

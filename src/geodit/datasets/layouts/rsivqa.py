@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from geodit.datasets.example import Example
+from geodit.datasets.records import folded
 from geodit.datasets.source import Layout, Source
 
 _LINE = re.compile(r"([^:?{}\n]+):([^?\n]*\?)(.*)")
@@ -26,7 +27,7 @@ def _read(source: Source) -> Iterator[Example]:
         name, question, answer = (part.strip() for part in match.groups()) if match else ("", "", "")
         if not answer or question == "?":
             raise line.error("expected file:question?answer")
-        kind = next((kind for kind, start in _KINDS.items() if start.match(question.lower())), "other")
+        kind = next((kind for kind, start in _KINDS.items() if start.match(folded(question))), "other")
         yield Example(source.image(name, line), "ask", question, (answer,), split=source.split, kind=kind)
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from geodit.datasets.example import Example
+from geodit.datasets.folders import existing
 from geodit.datasets.records import Record, by_id
 from geodit.datasets.source import Layout, Source
 
@@ -29,20 +30,25 @@ def _answer(question: Record, answers: dict[str, Record]) -> str:
 
 def _matches(source: Source) -> bool:
     # all_questions.json repeats the splits' files.
-    return source.sample.among("questions").has("id", "active") and source.path.name != "all_questions.json"
+    return (
+        source.sample.among("questions").has("id", "active") and source.path.stem.lower() != "all_questions"
+    )
 
 
 def _read(source: Source) -> Iterator[Example]:
     questions = [record for record in source.json.records("questions") if record.field("active")]
-    before, _, after = source.path.name.rpartition("questions")
-    answers = by_id(Source(source.path.with_name(f"{before}answers{after}")).json.records("answers"))
-    low_resolution = before.upper().startswith("LR_") or any(
+    before, _, after = source.path.name.lower().rpartition("questions")
+    name = f"{before}answers{after}"
+    if (path := existing(source.path.parent, name)) is None:
+        raise source.json.error(f"its answers should be beside it, in {name}")
+    answers = by_id(Source(path).json.records("answers"))
+    low_resolution = before.startswith("lr_") or any(
         record.text("type") == "rural_urban" for record in questions
     )
     for record in questions:
         answer = _answer(record, answers)
         yield Example(
-            source.image(record.text("img_id"), record),
+            source.image(record.name("img_id"), record),
             "ask",
             record.text("question"),
             (_binned(answer, low_resolution),),

@@ -7,7 +7,7 @@ from geodit.datasets.example import Example
 from geodit.datasets.layouts.label_table import IMAGE_HEADINGS
 from geodit.datasets.records import Record
 from geodit.datasets.source import Layout, Source
-from geodit.datasets.text_files import find_header
+from geodit.datasets.tables import find_header
 
 COLUMNS = {"filepath": IMAGE_HEADINGS, "title": ("caption", "title", "title_multi_objects")}
 OPTIONAL = {"longer": ("title_multi_objects",)}
@@ -21,7 +21,7 @@ def _read(source: Source) -> Iterator[Example]:
     captions: dict[tuple[Path, str | None], list[str]] = {}
     for row in source.table(COLUMNS, **OPTIONAL):
         if (texts := captions_in(row)) and source.wants(split := source.split_of(row)):
-            captions.setdefault((source.image(row.text("filepath"), row), split), []).extend(texts)
+            captions.setdefault((source.image(row.name("filepath"), row), split), []).extend(texts)
     for (image, split), references in captions.items():
         yield Example(image, "caption", answers=tuple(references), split=split)
 

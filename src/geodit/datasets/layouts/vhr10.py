@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from geodit.boxes import Box
 from geodit.datasets.example import Example
-from geodit.datasets.folders import listing
+from geodit.datasets.folders import existing, listing
 from geodit.datasets.image_files import is_image
 from geodit.datasets.source import Layout, Source
 
@@ -36,8 +36,7 @@ def _read(source: Source) -> Iterator[Example]:
         # The images without objects have the same names as those with.
         image = source.image_of(path, "positive image set/")
         yield Example(image, "detect", boxes=tuple(boxes), split=source.split)
-    negatives = source.folder.parent / "negative image set"
-    if source.path.is_dir() and negatives.is_dir():
+    if source.path.is_dir() and (negatives := existing(source.folder.parent, "negative image set")):
         for name in filter(is_image, listing(negatives)[1]):
             yield Example(negatives / name, "detect", split=source.split)
 

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 from geodit.boxes import BBox, Box
 from geodit.datasets.example import Example
-from geodit.datasets.folders import homes
+from geodit.datasets.folders import existing, homes
 from geodit.datasets.image_files import image_key
 from geodit.datasets.outlines import around, enclosing
 from geodit.datasets.records import Record
@@ -53,11 +53,10 @@ def _image(source: Source, path: Path, record: Record) -> Path:
 def _listed_splits(source: Source) -> dict[str, str]:
     """The split of each entry in the nearest train.txt, val.txt and test.txt."""
     listed: dict[str, str] = {}
-    for folder in (
-        home / sub for home in homes(source.folder) for sub in ("ImageSets/Main", "ImageSets", "")
-    ):
+    places = ("ImageSets/Main", "ImageSets", "")
+    for folder in filter(None, (existing(home, place) for home in homes(source.folder) for place in places)):
         for split in ("train", "val", "test", "trainval"):
-            for line in source.lines(path) if (path := folder / f"{split}.txt").is_file() else ():
+            for line in source.lines(path) if (path := existing(folder, f"{split}.txt")) else ():
                 first = listed.setdefault(image_key(line.value.replace("\\", "/").rpartition("/")[2]), split)
                 if split not in (first, "trainval"):
                     raise line.error(f"{line.value!r} is also in {first}.txt")

@@ -54,7 +54,7 @@ def _task(record: Record) -> Task:
 
 def _read_evaluation(source: Source) -> Iterator[Example]:
     for record in source.records:
-        image = source.image(record.text("image_id"), record)
+        image = source.image(record.name("image_id"), record)
         if _task(record) == "caption":
             yield Example(image, "caption", answers=(record.raw_text("ground_truth"),), split=source.split)
         elif _task(record) == "ground":
