@@ -1,3 +1,4 @@
+import tracemalloc
 from dataclasses import replace
 from pathlib import Path
 
@@ -107,3 +108,14 @@ def test_duplicates_and_calibration_pairs():
     assert score(*arguments)["Duplicates"].value == 25
     scores, correct = calibration_pairs(*arguments)
     assert (len(scores), scores[correct].tolist()) == (5, [0.9])
+
+
+def test_a_whole_rasters_boxes_are_scored_in_little_memory():
+    truths = [Box("ship", (x, y, x + 9, y + 9)) for x in range(0, 600, 10) for y in range(0, 600, 10)]
+    found = [replace(box, score=chance) for chance in (0.9, 0.8) for box in truths[::2]]
+    tracemalloc.start()
+    metrics = score(*scenes([truths], [found]), resamples=0)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (metrics["mAP@0.5"].value, metrics["Duplicates"].value) == pytest.approx((100 * 51 / 101, 50))
+    assert peak < 20e6  # comparing every pair takes 100 MB an array

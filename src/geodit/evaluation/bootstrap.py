@@ -3,7 +3,7 @@
 A metric is computed once for all samples, as a vector [samples]. Sample 0 is the data as they are.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -40,23 +40,28 @@ class Bootstrap:
         """``images`` holds the image of each example."""
         names, self._image_of = np.unique([str(image) for image in images], return_inverse=True)
         count = len(names)
-        drawn = np.random.default_rng(seed).multinomial(count, np.full(count, 1 / count), resamples)
-        self._draws = np.vstack([np.ones(count), drawn])
+        rng, chances = np.random.default_rng(seed), np.full(count, 1 / count)
+        self._draws = np.ones((1 + resamples, count), dtype=np.uint8)  # an image is drawn once on average
+        for sample in self._draws[1:]:
+            sample[:] = rng.multinomial(count, chances)
+
+    def _blocks(self) -> Iterator[NDArray[np.uint8]]:
+        return (self._draws[start : start + _BLOCK] for start in range(0, len(self._draws), _BLOCK))
 
     def apply(self, statistic: Callable[[Floats], Floats]) -> Floats:
         """Compute a statistic [samples, ...] from how often each example is drawn [samples, examples].
 
         It gets a few samples at a time, which bounds its memory.
         """
-        blocks = np.split(self._draws, range(_BLOCK, len(self._draws), _BLOCK))
-        return np.concatenate([statistic(block[:, self._image_of]) for block in blocks])
+        weights = (block[:, self._image_of].astype(np.float64) for block in self._blocks())
+        return np.concatenate([statistic(block) for block in weights])
 
     def total(self, values: ArrayLike) -> Floats:
         """Sum values [examples] or [examples, K] in each sample: [samples] or [samples, K]."""
         by_example = np.asarray(values, dtype=np.float64)
         by_image = np.zeros((self._draws.shape[1], *by_example.shape[1:]))
         np.add.at(by_image, self._image_of, by_example)
-        return self._draws @ by_image
+        return np.concatenate([block @ by_image for block in self._blocks()])
 
     def ratio(self, numerators: ArrayLike, denominators: ArrayLike) -> Floats:
         """Divide the totals of two values [examples] in each sample; 0 / 0 is NaN."""

@@ -1,17 +1,16 @@
 """COCO's average precision, and the rate of duplicate boxes.
 
-faster-coco-eval pairs predicted boxes with true ones. Precision is accumulated here, with a weight for
-each image, so that one pairing serves every bootstrap sample.
+COCO's own tools compare every box of an image with every other, which takes too long for a whole raster.
+Here only neighbours are compared. Each image has a weight, so that one pairing serves every bootstrap sample.
 """
 
-from collections.abc import Sequence
-from functools import partial
-from typing import Any
+from collections.abc import Iterator, Sequence
+from functools import lru_cache, partial
 
 import numpy as np
 from numpy.typing import NDArray
 
-from geodit.boxes import Box, iou
+from geodit.boxes import Box, intersections, iou
 from geodit.errors import DataError
 from geodit.evaluation.answers import normalise
 from geodit.evaluation.bootstrap import Bootstrap, Floats
@@ -23,40 +22,44 @@ THRESHOLDS = np.linspace(0.5, 0.95, 10).tolist()
 RECALLS = np.linspace(0, 1, 101)
 DUPLICATE_SCORE = 0.5
 DUPLICATE_IOU = 0.5
+_STRIP = 256  # boxes
+
+_class_of = lru_cache(4096)(normalise)
 
 
 def match_boxes(truths: Scenes, found: Scenes, thresholds: Sequence[float]) -> NDArray[np.bool_]:
     """Whether each found box, example by example, claims a true one at each IoU: [thresholds, boxes]."""
-    from faster_coco_eval import COCO, COCOeval_faster
-
-    hits = np.zeros((len(thresholds), sum(map(len, found))), dtype=bool)
-    if not hits.size:
-        return hits
-    labels = sorted({normalise(box.label) for boxes in (*truths, *found) for box in boxes})
-    true_set, found_set = (COCO(_as_coco(scenes, labels)) for scenes in (truths, found))
-    for row, threshold in zip(hits, thresholds, strict=True):
-        evaluator = COCOeval_faster(true_set, found_set, "bbox")
-        evaluator.params.iouThrs = np.array([threshold])
-        evaluator.params.areaRng = [[-np.inf, np.inf]]
-        evaluator.params.maxDets = [hits.shape[1]]
-        evaluator.evaluate()
-        row[[int(pair.split("_")[0]) - 1 for pair in evaluator.eval["matched"]]] = True
+    hits, start = np.zeros((len(thresholds), sum(map(len, found))), dtype=bool), 0
+    for true, boxes in zip(truths, found, strict=True):
+        # The best box goes first, and takes its closest free object; of equals, COCO takes the last.
+        pairs = sorted(
+            _overlapping(boxes, true, min(thresholds)),
+            key=lambda pair: (-boxes[pair[0]].score, pair[0], -pair[2], -pair[1]),
+        )
+        for row, threshold in zip(hits, thresholds, strict=True):
+            claims: dict[int, int] = {}
+            taken: set[int] = set()
+            for box, target, overlap in pairs:
+                if overlap >= threshold and box not in claims and target not in taken:
+                    claims[box] = target
+                    taken.add(target)
+            row[[start + box for box in claims]] = True
+        start += len(boxes)
     return hits
 
 
 def detection_metrics(truths: Scenes, found: Scenes, bootstrap: Bootstrap) -> dict[str, Floats]:
     """Every detection metric [samples]. Means are over the classes that have a true box."""
-    names = {normalise(box.label): box.label for boxes in truths for box in boxes}
+    names = {_class_of(box.label): box.label for boxes in truths for box in boxes}
     if not names:
         raise DataError("the references have no boxes, so there is no average precision")
     hits = match_boxes(truths, found, THRESHOLDS)
-    owners = np.repeat(np.arange(len(found)), [len(boxes) for boxes in found])
-    labels = np.array([normalise(box.label) for boxes in found for box in boxes], dtype=str)
+    (owners, labels), (true_owners, true_labels) = _flattened(found), _flattened(truths)
     ranking = np.argsort([-box.score for boxes in found for box in boxes], kind="stable")
     by_class = {}
     for label, name in sorted(names.items()):
         ranked = ranking[labels[ranking] == label]
-        objects = np.array([sum(normalise(box.label) == label for box in boxes) for boxes in truths])
+        objects = np.bincount(true_owners[true_labels == label], minlength=len(truths))
         by_class[name] = bootstrap.apply(
             partial(_average_precision, hits[:, ranked], owners[ranked], objects)
         )
@@ -71,27 +74,30 @@ def detection_metrics(truths: Scenes, found: Scenes, bootstrap: Bootstrap) -> di
     }
 
 
-def _as_coco(scenes: Scenes, labels: list[str]) -> dict[str, Any]:
-    annotations: list[dict[str, Any]] = []
-    for image, boxes in enumerate(scenes):
-        for box in boxes:
-            x1, y1, x2, y2 = map(float, box.bbox)
-            annotations.append(
-                {
-                    "id": len(annotations) + 1,
-                    "image_id": image,
-                    "category_id": labels.index(normalise(box.label)),
-                    "bbox": [x1, y1, x2 - x1, y2 - y1],
-                    "area": (x2 - x1) * (y2 - y1),
-                    "score": float(box.score),
-                    "iscrowd": 0,
-                }
-            )
-    return {
-        "images": [{"id": image} for image in range(len(scenes))],
-        "categories": [{"id": category} for category in range(len(labels))],
-        "annotations": annotations,
-    }
+def _flattened(scenes: Scenes) -> tuple[NDArray[np.int64], NDArray[np.object_]]:
+    """The example and the class of each box."""
+    owners = np.repeat(np.arange(len(scenes)), [len(boxes) for boxes in scenes])
+    return owners, np.array([_class_of(box.label) for boxes in scenes for box in boxes], dtype=object)
+
+
+def _overlapping(
+    boxes: Sequence[Box], others: Sequence[Box], least: float
+) -> Iterator[tuple[int, int, float]]:
+    """The indices and IoU of each box and other of one class whose IoU is at least ``least``, above 0."""
+    ours, theirs = (np.array([box.bbox for box in each], float).reshape(-1, 4) for each in (boxes, others))
+    our_labels, their_labels = (_flattened([each])[1] for each in (boxes, others))
+    leftmost_first = np.argsort(ours[:, 0])
+    for start in range(0, len(ours), _STRIP):
+        strip = leftmost_first[start : start + _STRIP]
+        extent = (*ours[strip, :2].min(axis=0), *ours[strip, 2:].max(axis=0))
+        [near] = np.nonzero(intersections(extent, theirs)[0] > 0)
+        overlaps = iou(ours[strip], theirs[near])
+        rows, columns = np.nonzero(overlaps >= least)
+        alike = our_labels[strip[rows]] == their_labels[near[columns]]
+        rows, columns = rows[alike], columns[alike]
+        yield from zip(
+            strip[rows].tolist(), near[columns].tolist(), overlaps[rows, columns].tolist(), strict=True
+        )
 
 
 def _average_precision(
@@ -119,7 +125,5 @@ def _average_precision(
 
 def _count_duplicates(boxes: Sequence[Box]) -> int:
     ranked = sorted(boxes, key=lambda box: -box.score)
-    labels = np.array([normalise(box.label) for box in ranked], dtype=str)
-    corners = [box.bbox for box in ranked]
-    same_object = (iou(corners, corners) > DUPLICATE_IOU) & (labels[:, None] == labels)
-    return int(np.tril(same_object, -1).any(axis=1).sum())
+    pairs = _overlapping(ranked, ranked, DUPLICATE_IOU)
+    return len({box for box, better, overlap in pairs if better < box and overlap > DUPLICATE_IOU})
