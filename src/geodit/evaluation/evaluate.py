@@ -40,7 +40,7 @@ def evaluate(
         present = {box.label for example in truth for box in example.boxes}
         keywords["classes"] = [label for label in model.manifest.classes if label in present] or None
     [results] = run_models([(model, {**options, **keywords})], examples, errors.append)
-    notes = [str(error) for error in errors]
+    notes = list(dict.fromkeys(map(str, errors)))
     if unanswered := results.count(None):
         notes.append(
             f"{unanswered} of {len(examples)} examples were declined or unreadable, and count as wrong"

@@ -2,15 +2,14 @@
 
 import shutil
 from collections.abc import Sequence
-from importlib.util import find_spec
 
 from geodit.errors import GeoditError
+from geodit.extras import require
 
 
 def require_meteor() -> None:
     """Fail, with the command that installs it, if anything that METEOR needs is missing."""
-    if not find_spec("pycocoevalcap"):
-        raise GeoditError("METEOR needs geodit's meteor extra: pip install pycocoevalcap")
+    require("meteor", "pycocoevalcap")
     if not shutil.which("java"):
         raise GeoditError("METEOR needs Java: apt install default-jre-headless, or brew install openjdk")
 

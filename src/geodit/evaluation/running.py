@@ -7,11 +7,11 @@ from typing import Any
 
 from geodit.boxes import BBox
 from geodit.datasets import Example
-from geodit.errors import NotLearnedError
+from geodit.errors import GeoditError, NotLearnedError
 from geodit.evaluation.scorer import Prediction, task_of
 from geodit.predict.model import Model
 from geodit.predict.options import OnError
-from geodit.predict.reading import read_class, read_question
+from geodit.predict.reading import tidy
 from geodit.predict.results import Result
 from geodit.progress import progress
 
@@ -35,10 +35,9 @@ def run_models(
     with progress(f"Running {task}", len(examples)) as advance:
         for group in _groups(examples, runs[0][0].batch_size):
             for (model, keywords), own in zip(runs, results, strict=True):
-                if taken := [index for index in group if accepts(model, examples[index])]:
-                    answers = _call(model, [examples[index] for index in taken], keywords, on_error)
-                    for index, answer in zip(taken, answers, strict=True):
-                        own[index] = answer
+                answers = _call(model, [examples[index] for index in group], keywords, on_error)
+                for index, answer in zip(group, answers, strict=True):
+                    own[index] = answer
             advance(len(group))
     return results
 
@@ -51,29 +50,34 @@ def as_prediction(result: Result | None) -> Prediction:
     return Prediction() if result is None else Prediction(result.text, result.boxes, result.score)
 
 
-def accepts(model: Model, example: Example) -> bool:
-    """Whether the model would answer, rather than decline."""
-    try:
-        if example.task == "ask":
-            read_question(model.checkpoint, example.prompt)
-        elif example.task == "ground" and not model.manifest.spells_boxes:
-            read_class(model.checkpoint, example.prompt)
-    except NotLearnedError:
-        return False
-    return not (example.task == "ask" and example.region)  # no call asks about a region
-
-
 def _call(
     model: Model, group: Sequence[Example], keywords: Mapping[str, Any], on_error: OnError | None
 ) -> list[Result | None]:
-    first, keywords = group[0], {**keywords, "on_error": on_error}
+    first = group[0]
     if first.task in ("ask", "ground"):
-        results = getattr(model, first.task)([first.image], [example.prompt for example in group], **keywords)
-        return results or [None] * len(group)
+        return _prompted(model, group, keywords, on_error)
     region = {"box": first.region} if first.task == "caption" and first.region else {}
-    results = getattr(model, first.task)([example.image for example in group], **keywords | region)
+    results = getattr(model, first.task)(
+        [example.image for example in group], **{**keywords, **region, "on_error": on_error}
+    )
     by_image = {result.image: result for result in results}
     return [by_image.get(str(example.image)) for example in group]
+
+
+def _prompted(
+    model: Model, group: Sequence[Example], keywords: Mapping[str, Any], on_error: OnError | None
+) -> list[Result | None]:
+    """The results for one image's questions or phrases. Only if it gets none is there an error to tell."""
+    first, prompts = group[0], [tidy(example.prompt, "prompt") for example in group]
+    if first.task == "ask" and first.region:  # no call asks about a region
+        return [None] * len(group)
+    errors: list[GeoditError] = []
+    results = getattr(model, first.task)([first.image], prompts, **{**keywords, "on_error": errors.append})
+    if not results and on_error:
+        on_error(errors[-1])
+    elif not results and not isinstance(errors[-1], NotLearnedError):
+        raise errors[-1]
+    return list(map({result.prompt: result for result in results}.get, prompts))
 
 
 def _groups(examples: Sequence[Example], size: int) -> Iterator[list[int]]:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from geodit.errors import CheckpointError
 from geodit.evaluation.answers import normalise
 from geodit.evaluation.bootstrap import Floats
+from geodit.models.hub import Source
 from geodit.models.quiet import quiet_transformers
 from geodit.tasks.intents import number_word
 
@@ -52,12 +52,13 @@ def match_by_similarity(answers: Sequence[str], references: Sequence[Sequence[st
     texts = sorted(set(given).union(*wanted))
     vectors = dict(zip(texts, _embed(texts), strict=True))
 
+    stacked = {facts: np.array([vectors[choice] for choice in group]) for facts, group in choices.items()}
+
     def meaning(answer: str) -> str | None:
-        cosines = {
-            choice: float(vectors[answer] @ vectors[choice]) for choice in choices.get(_facts(answer), [])
-        }
-        close = (choice for choice, cosine in cosines.items() if cosine >= THRESHOLD)
-        return max(close, key=lambda choice: cosines[choice], default=None)
+        if (facts := _facts(answer)) not in choices:
+            return None
+        cosines = stacked[facts] @ vectors[answer]
+        return choices[facts][cosines.argmax()] if cosines.max() >= THRESHOLD else None
 
     meanings = {answer: meaning(answer) for answer in set(given) if answer}
     return [meanings.get(answer) in group for answer, group in zip(given, wanted, strict=True)]
@@ -77,13 +78,12 @@ def _embed(texts: list[str]) -> Floats:
     import torch
     from transformers import AutoModel, AutoTokenizer
 
-    try:
-        with quiet_transformers():
-            tokenizer, model = AutoTokenizer.from_pretrained(ENCODER), AutoModel.from_pretrained(ENCODER)
-    except OSError as error:
-        raise CheckpointError(
-            f"{ENCODER}: can't be loaded; BERT similarity downloads it on first use"
-        ) from error
+    source = Source(source=ENCODER)
+    for name in ("config.json", "tokenizer_config.json", "tokenizer.json"):
+        source.file(name)
+    folder = source.file("model.safetensors").parent
+    with quiet_transformers():
+        tokenizer, model = AutoTokenizer.from_pretrained(folder), AutoModel.from_pretrained(folder)
     vectors = []
     with torch.inference_mode():
         for start in range(0, len(texts), _BATCH):
