@@ -32,18 +32,19 @@ def blocks(page, *languages):
 def commands(page):
     """Each geodit command's arguments, and the output that the page shows for it, if any."""
     for block in blocks(page, "sh", "console"):
-        pattern = (
-            r"^(?:\$ )?geodit (.*)\n((?:(?!\$ ).+\n)*)" if block.startswith("$ ") else r"^geodit (.*)\n()"
-        )
+        session = block.startswith("$ ")
+        pattern = r"^\$ geodit (.*)\n((?:(?!\$ ).+\n)*)" if session else r"^(?:.* -m )?geodit (.*)\n()"
         for line, shown in re.findall(pattern, block.replace("\\\n", " "), re.M):
             yield shlex.split(re.split(r" [|>&]", line)[0], comments=True), shown
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_commands_have_only_flags_that_exist_and_links_lead_somewhere(page):
+def test_flags_and_imports_exist_and_links_lead_somewhere(page):
     group = typer.main.get_command(app)
     for (name, *arguments), _ in commands(page):
         assert group.commands[name].make_context(name, arguments).params is not None
+    for block in blocks(page, "python"):
+        exec("\n".join(re.findall(r"^from geodit.*", block, re.M)), {})
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
         linked = page.parent / target if target else page
         assert linked.exists(), target

@@ -15,11 +15,13 @@ from rasterio.warp import transform
 
 import geodit
 import miniature
+from geodit.app.cli import app
 from geodit.boxes import intersections, iou
 from geodit.datasets import Example
 from geodit.imagery import open_scene
 from geodit.training.adapting.from_layer import from_layer
 from geodit.training.adapting.material import Cutter, Request
+from test_manual import ROOT, commands
 
 UTM, GSD = "EPSG:32633", 8  # coarser than any window of geodit-small is used for
 
@@ -119,6 +121,25 @@ def test_zones_or_points_teach_scenes_and_set_the_maps_cell(train, tmp_path, poi
     )
     assert len(cells) == 40
     assert {(box.label, box.bbox[0] < 160) for box in cells} == {("w1", True), ("e2", False)}
+
+
+def test_the_tutorials_commands_run(start, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("geodit.training.adapting.adapt.DEFAULT_MODEL", start)
+    for folder, (label, scene), seed in product(
+        ("scenes", "scenes-unseen"), {"k0": "sea", "k7": "forest"}.items(), range(4)
+    ):
+        (tmp_path / folder / label).mkdir(parents=True, exist_ok=True)
+        miniature.scene(scene, seed).save(tmp_path / folder / label / f"{seed}.webp")
+    image, bboxes = survey(0)
+    write_raster("survey.tif", image)
+    write_layer("survey.gpkg", boxes(bboxes), **{"class": ["zorb"] * len(bboxes)})
+    write_raster("other.tif", survey(1, (120, 80))[0])
+    for arguments, _ in commands(ROOT / "docs" / "tutorial.md"):
+        if arguments[0] not in ("ask", "ground"):  # the tiny model can't read; test_names.py has those
+            assert not app(arguments, standalone_mode=False), arguments
+    assert pyogrio.read_info("cells.gpkg")["features"] == 6
+    assert pyogrio.read_info("zorbs.gpkg")["crs"] == UTM
 
 
 def material_of(tmp_path, image, shapes, columns, **options):
