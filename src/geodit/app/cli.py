@@ -56,3 +56,6 @@ def main() -> None:
     except GeoditError as error:
         say(error)
         sys.exit(1)
+    except MemoryError:
+        say("out of memory; close other programs, or divide the input into smaller files")
+        sys.exit(1)

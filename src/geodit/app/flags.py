@@ -23,7 +23,9 @@ TaskName = StrEnum("TaskName", ["caption", "ask", "classify", "ground", "detect"
 Json = Annotated[bool, Option("--json", help="Print one JSON object a line.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace the output if it exists.")]
 Device = Annotated[str | None, Option(help="cpu, cuda, cuda:N or mps; by default the fastest here.")]
-Precision = Annotated[str | None, Option(help="fp32 or bf16; by default bf16 only where it is fast.")]
+Precision = Annotated[
+    str | None, Option(help="fp32, bf16 or int8; by default the fastest that the model and hardware allow.")
+]
 ModelName = Annotated[str, Option(help="A bundled name, a checkpoint folder or a Hub id.")]
 Bands = Annotated[str | None, Option(help="A raster's red, green and blue bands, as in 4,3,2.")]
 Gsd = Annotated[float | None, Option(help="Metres per pixel, if the file lacks or misstates it.")]

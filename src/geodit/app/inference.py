@@ -156,14 +156,14 @@ def _run(
         failures.add(str(error))
 
     images = list(expand(given, report))
-    if not any(map(os.path.exists, images)):  # say so before a model is loaded, or downloaded
+    if not any(map(os.path.exists, map(str, images))):  # say so before a model is loaded, or downloaded
         for image in images:
             with handing_over(ImageError, report):
                 open_scene(image).close()
         raise Exit(1)
     if output:
         check_destination(output, len(images), overwrite)
-        check_places(output, images, setup.options["bands"])
+        check_places(output, images)
     setup.options["on_error"] = report
     model, waiting, kept = setup.load(), iter(images), []
     size = SCENES_AT_ONCE if setup.options["scheduler"] else model.batch_size

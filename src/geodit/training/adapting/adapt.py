@@ -76,10 +76,9 @@ def adapt(
             model = read_checkpoint(start, torch.float32)
             for material in materials:
                 _check(request, model, material, cutter)
-            before = Model.read(start, device, team.precision)
-            teacher = Teacher(
-                model, before, cutter, team, work, request.path.resolve().name, steps, overwrite
-            )
+            before = Model.read(start, device, precision)
+            name = request.path.resolve().name
+            teacher = Teacher(model, before, cutter, team, work, name, steps, precision, overwrite)
             scores = dict(map(teacher.teach, materials))
             with atomic(out / SCORES, overwrite=True) as scratch:
                 scratch.write_text(json.dumps(scores, indent=1) + "\n", encoding="utf-8")
@@ -148,7 +147,10 @@ def _check(request: Request, model: Checkpoint, material: Material, cutter: Cutt
 
 @dataclass(frozen=True)
 class Teacher:
-    """Adds one task after another to a ``model``. ``before`` is that model as it was, ready to run."""
+    """Adds one task after another to a ``model``. ``before`` is that model as it was, ready to run.
+
+    ``precision`` is as the user gave it, so that the probe and the scores see what the user's calls will.
+    """
 
     model: Checkpoint
     before: Model
@@ -157,6 +159,7 @@ class Teacher:
     work: Path
     name: str
     steps: int | None
+    precision: str | None
     overwrite: bool
 
     def teach(self, material: Material) -> tuple[str, dict[str, Any]]:
@@ -234,7 +237,7 @@ class Teacher:
     def _scores(self, examples: list[Example]) -> Report:
         """Of the model as its user will load it."""
         self.model.save(self.work / "model")
-        loaded = Model.read(self.work / "model", str(self.team.device), self.team.precision)
+        loaded = Model.read(self.work / "model", str(self.team.device), self.precision)
         return evaluate(loaded, examples).model_copy(update={"model": self.work.parent.name})
 
     def _record(self, material: Material) -> None:

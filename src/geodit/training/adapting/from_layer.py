@@ -12,6 +12,7 @@ import shapely
 
 from geodit.boxes import BBox, Box, intersections
 from geodit.datasets import Example
+from geodit.datasets.spellings import unify_spellings
 from geodit.errors import DataError, GeoditError
 from geodit.imagery import Scene, open_scene
 from geodit.imagery.area import Area, find_area
@@ -20,7 +21,7 @@ from geodit.predict.mapping import LEAST_DATA
 from geodit.progress import console
 from geodit.training.adapting.blocks import cut_into_blocks
 from geodit.training.adapting.holding_out import FEWEST_OBJECTS, SHARE, hold_out, require_enough
-from geodit.training.adapting.material import Cutter, Material, Request, squaring, unify_spellings
+from geodit.training.adapting.material import Cutter, Material, Request, squaring
 
 FIELDS = ("label", "class", "class_name", "classname", "category", "type", "species", "name", "class_id")
 """The usual names of the column of classes, likeliest first."""

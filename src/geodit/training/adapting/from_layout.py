@@ -5,18 +5,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from geodit.boxes import Box, intersections
+from geodit.boxes import intersections
 from geodit.datasets import Example, Task
 from geodit.datasets.image_files import is_image
 from geodit.datasets.reading import read_with_classes
+from geodit.datasets.spellings import spelled_alike, unify_spellings
 from geodit.errors import DataError, GeoditError
 from geodit.imagery import open_scene
 from geodit.imagery.area import find_area
 from geodit.progress import console, progress
-from geodit.tasks.prompts import scene_label
 from geodit.training.adapting.blocks import cut_into_blocks
 from geodit.training.adapting.holding_out import MOST, classes_in, hold_out, require_enough
-from geodit.training.adapting.material import Cutter, Material, Request, unify_spellings
+from geodit.training.adapting.material import Cutter, Material, Request
 from geodit.training.adapting.phrases import objects_of, with_classes
 
 FEW_IMAGES = 5
@@ -69,9 +69,10 @@ def _material(
     request: Request, task: Task, examples: list[Example], declared: set[str], cutter: Cutter
 ) -> Material:
     path = request.path
-    examples = _spelled_alike(with_classes(examples) if task == "ground" else examples)
-    used = {scene_label(label) for example in examples for label in classes_in(example)}
-    unused = {label for label in declared if scene_label(label) not in used}
+    examples = spelled_alike(with_classes(examples)) if task == "ground" else examples
+    used = {label for example in examples for label in classes_in(example)}
+    spelling = unify_spellings([*used, *sorted(declared)])
+    unused = {spelling[label] for label in declared} - {spelling[label] for label in used}
     if unused and task != "classify":  # exports often declare a category that is only a heading
         console.print(
             f"{path}: has no boxes of {', '.join(map(repr, sorted(unused)))}, which won't be learned"
@@ -121,13 +122,3 @@ def _opened(request: Request, examples: Sequence[Example], in_blocks: bool, cutt
                     opened += cutter.adopt(scene, own)
             advance(1)
     return opened
-
-
-def _spelled_alike(examples: Sequence[Example]) -> list[Example]:
-    spelling = unify_spellings(label for example in examples for label in classes_in(example))
-    return [
-        replace(example, answers=(spelling[example.answers[0]],))
-        if example.task == "classify"
-        else replace(example, boxes=tuple(Box(spelling[box.label], box.bbox) for box in example.boxes))
-        for example in examples
-    ]

@@ -1,7 +1,6 @@
 """What a user asks to have learned, and the examples that come of it."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,6 @@ from geodit.datasets import Example, Task
 from geodit.imagery import Scene
 from geodit.imagery.area import AreaInput
 from geodit.imagery.gaps import NOTICEABLE, fill_gaps
-from geodit.tasks.prompts import scene_label
 
 SQUARE = 0.03
 """Pixels count as square if their sides differ by no more than this share."""
@@ -107,12 +105,6 @@ def _moved(example: Example, path: Path, frame: BBox, scale: tuple[float, float]
 
     boxes = tuple(Box(box.label, moved(box.bbox)) for box in example.boxes)
     return replace(example, image=path, boxes=boxes, region=example.region and moved(example.region))
-
-
-def unify_spellings(labels: Iterable[str]) -> dict[str, str]:
-    """For each label, the commonest of those that differ from it only in case, spaces and underscores."""
-    counts, commonest = Counter(labels), dict[str, str]()
-    return {label: commonest.setdefault(scene_label(label), label) for label, _ in counts.most_common()}
 
 
 def squaring(scene: Scene) -> tuple[float, float]:
