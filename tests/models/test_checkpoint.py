@@ -92,7 +92,7 @@ def test_a_cpu_uses_bf16_only_with_the_instructions_for_it(monkeypatch, level, f
     assert hardware.choose_precision(torch.device("mps")) == "fp32"
 
 
-@pytest.mark.parametrize("option", [{"device": "cuda:99"}, {"device": "tpu"}, {"precision": "int8"}])
+@pytest.mark.parametrize("option", [{"device": "cuda:99"}, {"device": "tpu"}, {"precision": "int4"}])
 def test_hardware_that_is_not_here_is_refused(captioner, option):
     with pytest.raises(geodit.GeoditError, match="choose from"):
         geodit.load(captioner, **option)

@@ -3,8 +3,10 @@ import torch
 from torch.nn import functional as F
 from transformers import SiglipVisionModel
 
+import geodit
 from geodit import CheckpointError
 from geodit.imagery import open_scene
+from geodit.models.hardware import choose_device, choose_precision
 from geodit.models.hub import Source
 from geodit.models.siglip import SigLIP, View
 from geodit.samples import SAMPLES
@@ -31,7 +33,8 @@ def test_it_gives_the_features_of_transformers(workshop, size):
 
 
 @torch.no_grad()
-def test_the_real_encoder_at_this_machines_precision_stays_near_transformers_in_fp32(bundled):
+def test_the_real_encoder_at_this_machines_precision_stays_near_transformers_in_fp32():
+    bundled = geodit.load(precision=choose_precision(choose_device()))
     view = bundled.manifest.model.scene.view
     with open_scene(SAMPLES[0]) as scene:
         pixels = torch.from_numpy(scene.read(None, (view.size, view.size)).pixels)[None]

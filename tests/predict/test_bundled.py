@@ -2,13 +2,16 @@
 
 import json
 import os
+import subprocess
+import sys
 
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw
 
 import geodit
 import miniature
 from geodit.boxes import iou
+from geodit.predict.familiarity import DOUBT
 from geodit.samples import SAMPLES
 from geodit.tasks.intents import number_word
 
@@ -28,6 +31,15 @@ def test_the_sample_gets_its_known_caption_offline(bundled):
     assert "forest" in done.stdout
 
 
+def test_loading_and_running_import_neither_transformers_nor_the_compiler_of_torch():
+    script = (
+        "import sys, geodit; image = sys.argv[1]; model = geodit.load(); model.caption(image); "
+        "model.detect(image); geodit.load('vcc-small').caption(image); print(*sys.modules)"
+    )
+    imported = {*subprocess.check_output([sys.executable, "-c", script, ROAD], text=True).split()}
+    assert "torch" in imported and not imported & {"transformers", "sympy", "torch._dynamo"}
+
+
 def test_a_caption_does_not_depend_on_the_codec_or_the_size(bundled, tmp_path):
     with Image.open(ROAD) as image:
         image.save(tmp_path / "same.tif")
@@ -35,6 +47,15 @@ def test_a_caption_does_not_depend_on_the_codec_or_the_size(bundled, tmp_path):
     large, same = bundled.caption(tmp_path)
     assert same.text == bundled.caption(ROAD).text
     assert "forest" in large.text
+
+
+def test_an_image_unlike_the_training_ones_says_so_in_its_notes_and_score(bundled, real_data):
+    page = Image.new("RGB", (300, 300), "white")
+    ImageDraw.Draw(page).multiline_text((10, 10), "Minutes of the meeting\n" * 9, "black", font_size=24)
+    for result in (bundled.caption(page), bundled.classify(page), bundled.ask(page, "Is there a road?")):
+        assert DOUBT in result.notes and result.score <= 0.5
+    usual = [each.image for each in geodit.read_dataset(real_data / "rsicd/labels.csv", split="val")[::40]]
+    assert sum(DOUBT in result.notes for result in bundled.classify(usual)) <= 2
 
 
 def test_a_batch_gives_what_its_members_give_alone_in_fp32(real_data):
@@ -92,7 +113,7 @@ def test_own_labels_go_through_the_text_tower_which_is_then_not_needed_again(bun
     labels = ["a container terminal", "woodland", "a glacier"]
     new = bundled.classify(ROAD, labels)
     assert (new.text, new.method) == ("woodland", "text tower")
-    monkeypatch.delattr("geodit.predict.tower._embed")
+    monkeypatch.delattr("geodit.predict.tower.embed_labels")
     assert bundled.classify(ROAD, labels) == new
 
 

@@ -23,6 +23,13 @@ def test_a_users_text_is_never_a_special_token():
     assert VOCABULARY.mask not in VOCABULARY.encode(f"a {MASK}")
 
 
+def test_a_word_that_stands_twice_is_dropped_but_not_a_double_letter():
+    vocabulary = Vocabulary.learn(["cars parked in a lot"] * 9, 300)
+    tokens = vocabulary.encode("cars parked parked in a zzz")
+    kept = [tokens[place] for place in vocabulary.unrepeated(tokens)]
+    assert vocabulary.decode(kept) == "cars parked in a zzz"
+
+
 def test_normalising_and_stutter():
     assert normalise(" Two  Ships , moored .\n") == "two ships, moored"
     assert [stutters(text) for text in ("in a a park", "trees, trees", "side by side")] == [True, True, False]

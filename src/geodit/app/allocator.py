@@ -1,6 +1,8 @@
-"""A setting of the C library, which only a whole program may change."""
+"""Settings of memory that only a whole program may change."""
 
+import atexit
 import ctypes
+import gc
 import platform
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
@@ -12,3 +14,9 @@ def keep_freed_memory() -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(M_MMAP_THRESHOLD, 32 << 20)
         libc.mallopt(M_TRIM_THRESHOLD, 1 << 30)
+
+
+def collect_seldom() -> None:
+    """Importing torch makes a million lasting objects, which Python would search many times, and at exit."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)

@@ -8,7 +8,7 @@ from typer import Exit, Option, Typer
 
 from geodit import __version__
 from geodit.app import experiment, inference, research, serve
-from geodit.app.allocator import keep_freed_memory
+from geodit.app.allocator import collect_seldom, keep_freed_memory
 from geodit.app.flags import with_setup
 from geodit.app.printing import say
 from geodit.errors import GeoditError
@@ -51,6 +51,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a file's name may not fit the terminal's encoding
     keep_freed_memory()
+    collect_seldom()
     try:
         app(prog_name="geodit")
     except GeoditError as error:

@@ -21,6 +21,7 @@ _MODULES = {
     "crowds": "rasters",
     "streaming": "streaming",
     "speed": "speed",
+    "fast-path": "fast_path",
     "http": "http",
     "vcc-captions": "vcc.captions",
     "vcc-steps": "vcc.steps",
@@ -80,7 +81,8 @@ def experiment(
         refuse_existing(plot, overwrite)
     model = model or ("vcc-small" if name.startswith("vcc-") else "geodit-small")
     first, *others = (load(each, device=device, precision=precision) for each in [model, *(against or ())])
-    run = getattr(import_module(f"geodit.experiments.{_MODULES[name]}"), name.removeprefix("vcc-"))
+    function = name.removeprefix("vcc-").replace("-", "_")
+    run = getattr(import_module(f"geodit.experiments.{_MODULES[name]}"), function)
     for table in run(Study(first, data, split.value, others, sentences)):
         print(table.markdown(), flush=True)
         if plot:

@@ -140,7 +140,7 @@ def info(
 ) -> None:
     """Say what a model knows, and what it was trained on."""
     from geodit.models.checkpoint import locate, read_manifest
-    from geodit.models.hardware import choose_device, choose_precision
+    from geodit.models.hardware import INTEGERS, choose_device, choose_precision
 
     source = locate(model)
     manifest, device = read_manifest(source), choose_device()
@@ -148,6 +148,7 @@ def info(
         print(manifest.model_dump_json())
         return
     config, learned = manifest.model, manifest.learned
+    trained = INTEGERS if manifest.training.integers else manifest.training.precision
     rows = {
         "Model": f"{model} (format {manifest.format}, in {source.source})",
         "Tasks": ", ".join(learned.tasks),
@@ -156,11 +157,11 @@ def info(
         "Tuned to": ", ".join(manifest.added.experts),
         "Scenes": ", ".join(learned.scenes),
         "Objects": ", ".join(learned.classes),
-        "Encoder": f"{config.encoder.source}, trained on its {manifest.training.precision} features",
+        "Encoder": f"{config.encoder.source}, trained on its {trained} features",
         "Views": "; ".join(f"layers {list(view.layers)} at {view.size} px" for view in config.views),
         "Core": config.summary,
         "Trained on": "; ".join(dict.fromkeys(data.credit or data.name for data in manifest.training.data)),
-        "Runs here on": f"{device}, in {choose_precision(device)}",
+        "Runs here on": f"{device}; floating point is {choose_precision(device)}",
     }
     for name, text in rows.items():
         if text:

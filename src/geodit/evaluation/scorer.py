@@ -16,7 +16,7 @@ from geodit.evaluation.captions import caption_metrics
 from geodit.evaluation.detection import detection_metrics, match_boxes
 from geodit.evaluation.similarity import match_by_similarity
 
-__all__ = ["Metric", "Prediction", "calibration_pairs", "score", "task_of"]
+__all__ = ["Metric", "Prediction", "calibration_pairs", "sampled_scores", "score", "task_of"]
 
 HIT_IOU = 0.5
 
@@ -49,6 +49,19 @@ def score(
         meteor: Add METEOR for captions.
         bert: Add accuracy by BERT similarity for questions and scenes.
     """
+    samples = sampled_scores(examples, predictions, resamples, seed, meteor, bert)
+    return {name: Metric.from_samples(values) for name, values in samples.items()}
+
+
+def sampled_scores(
+    examples: Sequence[Example],
+    predictions: Sequence[Prediction],
+    resamples: int = 1000,
+    seed: int = 0,
+    meteor: bool = False,
+    bert: bool = False,
+) -> dict[str, Floats]:
+    """Each metric in each bootstrap sample. One seed draws the same samples, so two models' pair up."""
     task = _checked_task(examples, predictions)
     if resamples < 0 or seed < 0:
         raise DataError(f"resamples and seed can't be negative; got {resamples} and {seed}")
@@ -71,7 +84,7 @@ def score(
         outcomes = _outcomes(task, examples, predictions)
         if _are_probabilities(outcomes.scores):
             samples["Calibration error"] = calibration_error(outcomes, len(examples), bootstrap)
-    return {name: Metric.from_samples(values) for name, values in samples.items()}
+    return samples
 
 
 def calibration_pairs(

@@ -12,7 +12,6 @@ from transformers import (
     SiglipVisionModel,
 )
 
-from geodit.models.hardware import DTYPES
 from geodit.models.quiet import quiet_transformers
 from geodit.predict.model import Model
 
@@ -26,7 +25,7 @@ class StockEncoder:
     def __init__(self, model: Model) -> None:
         folder = model.checkpoint.geodit.config.encoder.file("model.safetensors").parent
         with quiet_transformers():
-            self._tower = SiglipVisionModel.from_pretrained(folder, dtype=DTYPES[model.precision])
+            self._tower = SiglipVisionModel.from_pretrained(folder, dtype=model.dtype)
         side = self._tower.to(model.device).eval().config.image_size
         self._pixels = torch.rand(model.batch_size, 3, side, side).to(model.device, self._tower.dtype)
 
@@ -40,9 +39,7 @@ class SmolVLM:
     def __init__(self, model: Model) -> None:
         with quiet_transformers():
             self._processor = AutoProcessor.from_pretrained(SMOLVLM, do_image_splitting=False)
-            self._network = AutoModelForImageTextToText.from_pretrained(
-                SMOLVLM, dtype=DTYPES[model.precision]
-            )
+            self._network = AutoModelForImageTextToText.from_pretrained(SMOLVLM, dtype=model.dtype)
         self._network.to(model.device).eval()
         content = [
             {"type": "image"},
@@ -71,7 +68,7 @@ class CachedDecoder:
                 vocab_size=words, n_embd=core.width, n_layer=core.layers, n_head=core.heads, n_inner=inner
             )
             network = GPT2LMHeadModel(small) if own_size else GPT2LMHeadModel.from_pretrained(GPT2)
-        self._network = network.to(model.device, DTYPES[model.precision]).eval()
+        self._network = network.to(model.device, model.dtype).eval()
         self._prefix = self._network.transformer.wte.weight[None, :CLIPCAP_PREFIX].clone()
 
     def __call__(self, tokens: int) -> None:

@@ -8,10 +8,11 @@ from random import Random
 from typing import cast
 
 from geodit.datasets import Example, Task
+from geodit.errors import NotLearnedError
 from geodit.evaluation.bootstrap import Bootstrap, Metric
-from geodit.evaluation.running import accepts
 from geodit.evaluation.scorer import Prediction, score
 from geodit.experiments.study import SCENE_SETS, Study, Table, predict
+from geodit.predict.reading import read_class, read_question
 from geodit.tasks.intents import UNKNOWN
 from geodit.training.instructions import Expressions, Part, Questions, Wording
 
@@ -64,6 +65,12 @@ def _usual_answers(examples: Sequence[Example]) -> dict[str, str]:
 
 
 def _declined(study: Study, task: Task, texts: Sequence[str]) -> Metric:
-    examples = [Example(Path(str(index)), task, text) for index, text in enumerate(texts)]
-    bootstrap = Bootstrap([example.image for example in examples], 1000, 0)
-    return Metric.from_samples(bootstrap.mean([not accepts(study.model, example) for example in examples]))
+    def declines(text: str) -> bool:
+        try:
+            (read_question if task == "ask" else read_class)(study.model.checkpoint, text)
+        except NotLearnedError:
+            return True
+        return False
+
+    bootstrap = Bootstrap([Path(str(index)) for index in range(len(texts))], 1000, 0)
+    return Metric.from_samples(bootstrap.mean([*map(declines, texts)]))

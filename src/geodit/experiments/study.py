@@ -65,6 +65,6 @@ def compare(runs: Mapping[str, Run], examples: Sequence[Example]) -> dict[str, S
 def _cell(metric: Metric | None) -> str:
     if metric is None:
         return ""
-    digits = 1 if metric.value >= 1 or metric.value == 0 else 2
+    digits = 2 if 0 < metric.value < 1 and (metric.low or 0) >= 0 else 1
     interval = "" if metric.low is None else f" [{metric.low:.{digits}f}, {metric.high:.{digits}f}]"
     return f"{metric.value:.{digits}f}{interval}"

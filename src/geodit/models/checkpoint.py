@@ -16,12 +16,14 @@ from geodit.diffusion.consensus import BUCKETS, ending_table, rarity_table
 from geodit.errors import CheckpointError, NotLearnedError
 from geodit.files import atomic
 from geodit.models.geodit import GeoDiT, GeoDiTConfig
+from geodit.models.hollow import hollow
 from geodit.models.hub import Source
 from geodit.models.kinds import Encoder, Network, build_encoder, build_network
 from geodit.models.llada import describe_llada_v, extend_vocabulary, load_backbone
 from geodit.models.manifest import FORMAT, Expert, Learned, Manifest, Provenance
 from geodit.models.shards import read_shards, read_tensors, write_shards, write_tensors
 from geodit.models.siglip import SigLIP
+from geodit.models.tables import Tables
 from geodit.settings import explain
 from geodit.tasks.chat import TEMPLATES
 from geodit.tasks.vocabulary import Vocabulary
@@ -41,6 +43,7 @@ class Checkpoint:
         endings: Which tokens can end a caption.
         seen: The fingerprints [images, bytes] of its training images.
         own_encoder: Whether training changed the encoder, whose weights are then stored too.
+        tables: What else was measured on its training images.
         probe: A user's scene classes: weights on the encoder's features and a bias [classes, channels + 1].
         experts: Copies that were tuned on a user's data, by their task. They share its encoder.
     """
@@ -53,6 +56,7 @@ class Checkpoint:
     endings: Tensor
     seen: Tensor
     own_encoder: bool = False
+    tables: Tables = field(default_factory=Tables)
     probe: Tensor | None = None
     experts: dict[Expert, "Checkpoint"] = field(default_factory=dict)
 
@@ -93,7 +97,8 @@ class Checkpoint:
             exact = all(torch.equal(tensor.half().to(tensor.dtype), tensor) for tensor in tensors.values())
             dtype = torch.float16 if exact else torch.float32
         (folder / MANIFEST).unlink(missing_ok=True)
-        write_shards(folder / WEIGHTS, tensors | {"endings": self.endings, "seen": self.seen}, dtype)
+        tensors |= {"endings": self.endings, "seen": self.seen, **self.tables.tensors()}
+        write_shards(folder / WEIGHTS, tensors, dtype)
         for task, expert in self.experts.items():
             expert.save(folder / task)
         if self.probe is not None:
@@ -201,10 +206,11 @@ def _read(
     if rarity is None or endings is None or seen is None or rarity.shape != (BUCKETS,):
         raise CheckpointError(f"{file(WEIGHTS)}: does not hold the weights of a geodit model")
 
-    with torch.device("meta"):
+    with hollow():
         network = build_network(config, encoder, vocabulary, words, len(manifest.learned.classes))
     own_encoder = any(key.startswith("encoder.") for key in tensors)
     checkpoint = Checkpoint(name, manifest, network, encoder, rarity.float(), endings, seen, own_encoder)
+    checkpoint.tables = Tables.take(tensors)
     try:
         checkpoint.modules().load_state_dict({key: t.to(dtype) for key, t in tensors.items()}, assign=True)
     except RuntimeError as error:

@@ -12,6 +12,7 @@ from pydantic import PositiveFloat, PositiveInt, model_validator
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from geodit.models.packed import side_by_side
 from geodit.settings import Settings
 
 KeysValues = tuple[Tensor, Tensor]
@@ -75,9 +76,11 @@ class RMSNorm(nn.Module):
 class Block(nn.Module):
     """Attention with rotary positions, then SwiGLU, each after an RMS norm. Nothing has a bias."""
 
+    siblings = (("q_proj", "k_proj", "v_proj"), ("ff_proj", "up_proj"))
+
     def __init__(self, config: CoreConfig) -> None:
         super().__init__()
-        self.head_width = config.width // config.heads
+        self.heads, self.head_width = config.heads, config.width // config.heads
         kv_width = self.head_width * (config.kv_heads or config.heads)
         self.attn_norm = RMSNorm(config)
         self.q_proj = nn.Linear(config.width, config.width, bias=False)
@@ -98,20 +101,19 @@ class Block(nn.Module):
         only_keys: bool = False,
     ) -> tuple[Tensor, KeysValues]:
         """The new states, unless ``only_keys``; and keys and values, each [R, L, kv heads, head width]."""
-        normed = self.attn_norm(x)
-        q = normed if only_keys else _rotated(self._heads(self.q_proj(normed)), angles)
-        own = k, v = _rotated(self._heads(self.k_proj(normed)), angles), self._heads(self.v_proj(normed))
+        heads = side_by_side(self, self.siblings[0], self.attn_norm(x)).unflatten(2, (-1, self.head_width))
+        shared = (heads.size(2) - self.heads) // 2
+        turning, v = heads.split([self.heads + shared, shared], dim=2)
+        q, k = _rotated(turning, angles).split([self.heads, shared], dim=2)
+        own = k, v
         if only_keys:
             return x, own
         if past is not None:
             k, v = torch.cat([past[0], k], dim=1), torch.cat([past[1], v], dim=1)
         mixed = attend(q.transpose(1, 2), k.transpose(1, 2), v.transpose(1, 2), visible)
         x = x + self.attn_out(mixed.transpose(1, 2).flatten(2))
-        normed = self.ff_norm(x)
-        return x + self.ff_out(F.silu(self.ff_proj(normed)) * self.up_proj(normed)), own
-
-    def _heads(self, x: Tensor) -> Tensor:
-        return x.unflatten(2, (-1, self.head_width))
+        gate, up = side_by_side(self, self.siblings[1], self.ff_norm(x)).chunk(2, dim=2)
+        return x + self.ff_out(F.silu(gate) * up), own
 
 
 class Core(nn.Module):
@@ -132,7 +134,7 @@ class Core(nn.Module):
         angles, visible = self._angles(_positions(valid)), valid[:, None, None]
         for block in self.blocks:
             x, own = block(x, angles, visible, only_keys=block is self.blocks[-1])
-            cache.append(own)
+            cache.append((own[0].contiguous(), own[1].contiguous()))  # or they keep the queries alive
         return Prefix(embeddings, valid, cache)
 
     def forward(

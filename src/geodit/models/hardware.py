@@ -5,9 +5,12 @@ from typing import Literal
 import torch
 
 from geodit.errors import GeoditError
+from geodit.models.packed import can_pack
 
 Precision = Literal["fp32", "bf16"]
 DTYPES: dict[str, torch.dtype] = {"fp32": torch.float32, "bf16": torch.bfloat16}
+INTEGERS = "int8"
+"""The precision in which the encoder's products are integers, and all else is as if none were named."""
 
 
 def choose_device(name: str | None = None) -> torch.device:
@@ -25,11 +28,20 @@ def choose_device(name: str | None = None) -> torch.device:
 
 
 def choose_precision(device: torch.device, name: str | None = None) -> Precision:
-    """The named precision; unnamed, bf16 only where the hardware computes it natively."""
-    if name is not None and name not in DTYPES:
-        raise GeoditError(f"unknown precision {name!r}; choose from {', '.join(DTYPES)}")
-    fast = name == "bf16" if name else _has_native_bf16(device)
+    """That of floating point: as named, or else bf16 only where the hardware computes it natively."""
+    if name not in (None, INTEGERS, *DTYPES):
+        raise GeoditError(f"unknown precision {name!r}; choose from {', '.join(DTYPES)}, {INTEGERS}")
+    fast = name == "bf16" if name in DTYPES else _has_native_bf16(device)
     return "bf16" if fast else "fp32"
+
+
+def choose_integers(device: torch.device, name: str | None, prepared: bool) -> bool:
+    """Whether the encoder runs in integers: by default, wherever it is ``prepared`` to and the device can."""
+    possible = prepared and can_pack(device, torch.float32)
+    if name == INTEGERS and not possible:
+        lacking = "an x86 CPU with AVX2 as its device" if prepared else "a model whose recipe has int8 = true"
+        raise GeoditError(f"the precision {INTEGERS} needs {lacking}")
+    return possible and name in (None, INTEGERS)
 
 
 def _has_native_bf16(device: torch.device) -> bool:

@@ -115,11 +115,13 @@ class Provenance(Settings):
 
     Attributes:
         geodit: The version that trained them.
-        precision: The precision, in torch, of the encoder's features and of the arithmetic.
+        precision: The precision, in torch, of the arithmetic.
+        integers: Whether the features came from the encoder in int8.
     """
 
     geodit: str
     precision: Precision
+    integers: bool = False
     steps: int
     data: tuple[TrainingData, ...]
 

@@ -84,3 +84,7 @@ class Projector(Standardising):
         if self.config.summary:
             x = torch.cat([x, self.mlp(features.mean(dim=1, keepdim=True))], dim=1)
         return x if self.places is None else x + self.places.to(x.dtype)
+
+    def summary(self, features: Tensor) -> Tensor:
+        """One vector [B, d] for each image."""
+        return self.mlp(self.scaled(features.mean(dim=1, keepdim=True), 0))[:, 0]

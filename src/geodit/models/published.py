@@ -10,6 +10,7 @@ from safetensors import SafetensorError, safe_open
 from torch import nn
 
 from geodit.errors import CheckpointError
+from geodit.models.hollow import hollow
 from geodit.models.hub import Source
 
 Module = TypeVar("Module", bound=nn.Module)
@@ -45,7 +46,7 @@ def read_frozen(
     """The module that ``build`` makes of a model's config, with its weights under our names."""
     with expecting(kind, source):
         config = json.loads(source.file("config.json").read_bytes())
-        with torch.device("meta"):
+        with hollow():
             module = build(config)
         path, names, weights = source.file("model.safetensors"), [*module.state_dict()], {}
         with safe_open(path, "pt") as file:

@@ -1,7 +1,8 @@
 """Tensors in safetensors files, several where one would be too large."""
 
+import hashlib
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 import torch
@@ -13,6 +14,13 @@ from geodit.errors import CheckpointError
 from geodit.files import atomic
 
 SHARD_BYTES = 4 * 10**9
+
+
+def digest_of(tensors: Iterable[Tensor], settings: str = "") -> str:
+    digest = hashlib.sha256(settings.encode())
+    for tensor in tensors:
+        digest.update(tensor.cpu().flatten().view(torch.uint8).numpy().data)
+    return digest.hexdigest()
 
 
 def write_tensors(path: Path, tensors: Mapping[str, Tensor], metadata: dict[str, str] | None = None) -> None:

@@ -14,7 +14,7 @@ from torch.nn import functional as F
 
 from geodit.errors import CheckpointError
 from geodit.models.hub import Source
-from geodit.models.packed import with_gelu
+from geodit.models.packed import side_by_side, with_gelu
 from geodit.models.published import read_frozen
 from geodit.settings import Settings
 
@@ -81,6 +81,10 @@ def _attend(q: Tensor, k: Tensor, v: Tensor, heads: int) -> Tensor:
     return F.scaled_dot_product_attention(q, k, v).transpose(1, 2).flatten(2)
 
 
+class Projections(nn.ModuleDict):
+    siblings = (("q_proj", "k_proj", "v_proj"),)
+
+
 class Layer(nn.Module):
     """A pre-norm Transformer layer: [B, N, D] to [B, N, D]."""
 
@@ -89,13 +93,12 @@ class Layer(nn.Module):
         width = shape.hidden_size
         self.heads = shape.num_attention_heads
         self.layer_norm1 = nn.LayerNorm(width, shape.layer_norm_eps)
-        self.self_attn = nn.ModuleDict({f"{n}_proj": nn.Linear(width, width) for n in ("q", "k", "v", "out")})
+        self.self_attn = Projections({f"{n}_proj": nn.Linear(width, width) for n in ("q", "k", "v", "out")})
         self.layer_norm2 = nn.LayerNorm(width, shape.layer_norm_eps)
         self.mlp = _mlp(shape)
 
     def forward(self, x: Tensor) -> Tensor:
-        normed = self.layer_norm1(x)
-        q, k, v = (self.self_attn[f"{n}_proj"](normed) for n in "qkv")
+        q, k, v = side_by_side(self.self_attn, *Projections.siblings, self.layer_norm1(x)).chunk(3, dim=2)
         x = x + self.self_attn["out_proj"](_attend(q, k, v, self.heads))
         return x + _feed_forward(self.mlp, self.layer_norm2(x))
 

@@ -1,6 +1,5 @@
 """A checkpoint on its device, with its encoder's memory."""
 
-import hashlib
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -9,8 +8,10 @@ import torch
 
 from geodit.models.checkpoint import Checkpoint, read_checkpoint
 from geodit.models.core import Block
-from geodit.models.hardware import DTYPES, choose_device, choose_precision
+from geodit.models.hardware import DTYPES, INTEGERS, choose_device, choose_integers, choose_precision
+from geodit.models.integers import IntegerLinear, quantise
 from geodit.models.packed import can_pack, pack
+from geodit.models.shards import digest_of
 from geodit.models.siglip import Layer
 from geodit.predict.eyes import Eyes
 
@@ -21,8 +22,9 @@ class Loaded:
     def __init__(self, checkpoint: Checkpoint) -> None:
         self.checkpoint, self.name, self.manifest = checkpoint, checkpoint.name, checkpoint.manifest
         weight = next(checkpoint.network.parameters())
-        self.device = weight.device
-        self.precision = "bf16" if weight.dtype == torch.bfloat16 else "fp32"
+        self.device, self.dtype = weight.device, weight.dtype
+        integers = any(isinstance(each, IntegerLinear) for each in checkpoint.encoder.modules())
+        self.precision = INTEGERS if integers else "bf16" if self.dtype == torch.bfloat16 else "fp32"
         self.eyes = Eyes(checkpoint.encoder)
 
     @classmethod
@@ -32,6 +34,9 @@ class Loaded:
         checkpoint = read_checkpoint(model, dtype)
         networks = [each.network for each in (checkpoint, *checkpoint.experts.values())]
         whole = torch.nn.ModuleList([checkpoint.encoder, *networks]).to(where)
+        ranges = checkpoint.tables.ranges
+        if choose_integers(where, precision, prepared=ranges is not None) and ranges is not None:
+            quantise(checkpoint.siglip, ranges)
         if can_pack(where, dtype):
             for part in [each for each in whole.modules() if isinstance(each, Layer | Block)]:
                 pack(part)
@@ -40,7 +45,5 @@ class Loaded:
     @cached_property
     def digest(self) -> str:
         """Of its settings and weights, so that work is never continued or shared with another model."""
-        digest = hashlib.sha256(self.manifest.model_dump_json().encode())
-        for tensor in self.checkpoint.modules().state_dict().values():
-            digest.update(tensor.cpu().flatten().view(torch.uint8).numpy().data)
-        return digest.hexdigest()
+        tensors = self.checkpoint.modules().state_dict() | self.checkpoint.tables.tensors()
+        return digest_of(tensors.values(), self.manifest.model_dump_json() + self.precision)

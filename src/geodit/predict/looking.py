@@ -16,9 +16,10 @@ from geodit.models.checkpoint import Checkpoint
 from geodit.models.core import Prefix
 from geodit.models.siglip import View
 from geodit.predict.eyes import Pixels, read_tile
+from geodit.predict.familiarity import UNFAMILIAR, UNUSUAL, doubted, familiarity
 from geodit.predict.reading import answerer
 from geodit.predict.results import Method, Result
-from geodit.predict.tower import weigh_labels
+from geodit.predict.tower import label_logits, weigh_labels
 from geodit.predict.writing import Written, weigh, write, write_captions
 from geodit.tasks import prompts
 from geodit.tasks.scales import Ground
@@ -60,8 +61,9 @@ class Captioning(_ByCore):
 
     def __call__(self, checkpoint: Checkpoint, features: Tensor) -> list[Result]:
         asked = self.asked or [prompts.CAPTION] * len(features)
-        texts = write_captions(checkpoint, features, asked, self.decoding)
-        return [_said(text, text.mean_confidence) for text in texts]
+        known = familiarity(checkpoint.experts.get("caption", checkpoint), features)
+        texts = write_captions(checkpoint, features, asked, self.decoding, known < UNUSUAL)
+        return doubted([_said(text, text.mean_confidence) for text in texts], known)
 
 
 @dataclass(frozen=True)
@@ -84,7 +86,8 @@ class Asking(_ByCore):
         asked = [prompts.QUESTION.format(question) for question in self.questions] * len(features)
         length = checkpoint.geodit.config.lengths.answer
         texts = write(checkpoint, _prefix(checkpoint, asked, features), length, self.decoding)
-        return [calibrated(checkpoint, "ask", _said(text, text.probability)) for text in texts]
+        results = [calibrated(checkpoint, "ask", _said(text, text.probability)) for text in texts]
+        return doubted(results, familiarity(checkpoint, features))
 
 
 @dataclass(frozen=True)
@@ -116,16 +119,30 @@ class Classifying(_ByCore):
         return checkpoint.manifest.added.ground if self.method == "probe" else Ground()
 
     def __call__(self, checkpoint: Checkpoint, features: Tensor) -> list[Result]:
+        if self.method == "core":
+            known = familiarity(checkpoint, features)
+            chances = self._by_core(checkpoint, features, known < UNFAMILIAR)
+            return doubted(self._best(checkpoint, chances), known)
         if self.method == "text tower":
             chances = weigh_labels(checkpoint.manifest.model.encoder, features[:, 0], [*self.labels])
-        elif self.method == "probe":
+        else:
             assert checkpoint.probe is not None
             own = [*map(prompts.scene_label, checkpoint.manifest.added.scenes)]
             rows = checkpoint.probe[[*map(own.index, self.labels)]]
             chances = (features[:, 0].float().cpu() @ rows[:, :-1].T + rows[:, -1]).softmax(dim=1)
-        else:
-            prefix = _prefix(checkpoint, [prompts.CLASSIFY] * len(features), features)
-            chances = weigh(checkpoint.geodit, prefix, [*self.labels])
+        return self._best(checkpoint, chances)
+
+    def _by_core(self, checkpoint: Checkpoint, features: Tensor, strange: Tensor) -> Tensor:
+        """The text tower has a vote on the ``strange`` images, since it knows far more imagery."""
+        prefix = _prefix(checkpoint, [prompts.CLASSIFY] * len(features), features)
+        chances, meanings = weigh(checkpoint.geodit, prefix, [*self.labels]).cpu(), checkpoint.tables.meanings
+        if meanings is None or not strange.any():
+            return chances
+        own = meanings[[*map(checkpoint.manifest.learned.scenes.index, self.labels)]]
+        votes = label_logits(features[:, 0, -own.size(1) :], own)
+        return (chances.log() + votes).softmax(dim=1).where(strange[:, None], chances)
+
+    def _best(self, checkpoint: Checkpoint, chances: Tensor) -> list[Result]:
         blank = replace(NOTHING, method=self.method)
         best = (max(zip(row, self.labels.values(), strict=True)) for row in chances.tolist())
         return [calibrated(checkpoint, "classify", replace(blank, text=text, score=p)) for p, text in best]

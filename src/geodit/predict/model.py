@@ -43,7 +43,7 @@ def load(
 
     Args:
         device: "cpu", "cuda", "cuda:N" or "mps"; by default the fastest that is here.
-        precision: "fp32" or "bf16"; by default bf16 only where the hardware is fast at it.
+        precision: "fp32", "bf16" or "int8"; by default the fastest that the model and hardware allow.
     """
     return Model.read(model, device, precision)
 
@@ -221,10 +221,10 @@ class Model(Loaded):
         """How cells are put into words, or None if by the detector; the question; its intent and class."""
         if task not in ("caption", "classify", "ask"):
             raise GeoditError(f"a map's task is caption, classify or ask, not {task!r}")
-        if (task == "ask") != (question is not None) or (labels is not None and task != "classify"):
-            raise GeoditError(
-                "--task ask and --question need each other, and --labels is for --task classify"
-            )
+        if (task == "ask") != (question is not None):
+            raise GeoditError("--task ask and --question need each other")
+        if labels is not None and task != "classify":
+            raise GeoditError("--labels is for --task classify")
         if task == "classify":
             return self._classifying(labels, options), "", (intents.LOOK, "")
         if question is None:

@@ -12,9 +12,14 @@ from geodit.tasks.names import find_mention, words_of
 
 T = TypeVar("T")
 
+LONGEST_TEXT = 10_000
+"""In characters. It refuses at once what the limit on tokens would refuse after tokenising it all."""
+
 
 def tidy(text: object, what: str) -> str:
     """A user's text on one line; an error if it has no letter or digit."""
+    if isinstance(text, str) and len(text) > LONGEST_TEXT:
+        raise GeoditError(f"the {what} has {len(text):,} characters; the limit is {LONGEST_TEXT:,}")
     if not isinstance(text, str) or not any(character.isalnum() for character in text):
         raise GeoditError(f"the {what} is empty: {text!r}")
     return " ".join(text.split())

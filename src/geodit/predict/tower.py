@@ -31,13 +31,16 @@ def weigh_labels(source: Source, pooled: Tensor, labels: Sequence[str]) -> Tenso
     }
     vectors = {label: vector for label, path in paths.items() if (vector := _cached(path)) is not None}
     if new := [label for label in paths if label not in vectors]:
-        for label, vector in zip(new, _embed(source, new), strict=True):
+        for label, vector in zip(new, embed_labels(source, new), strict=True):
             vectors[label] = vector
             with suppress(GeoditError), atomic(paths[label], overwrite=True) as scratch:  # only a cache
                 scratch.write_bytes(save({"label": vector.clone()}))
-    return (F.normalize(pooled.float().cpu()) @ torch.stack([vectors[label] for label in labels]).T).softmax(
-        dim=1
-    )
+    return label_logits(pooled, torch.stack([vectors[label] for label in labels])).softmax(dim=1)
+
+
+def label_logits(pooled: Tensor, meanings: Tensor) -> Tensor:
+    """[B, N] for the pooled output [B, D] and N labels' embeddings."""
+    return F.normalize(pooled.float().cpu()) @ meanings.T
 
 
 def _cached(path: Path) -> Tensor | None:
@@ -47,7 +50,8 @@ def _cached(path: Path) -> Tensor | None:
         return None
 
 
-def _embed(source: Source, labels: Sequence[str]) -> Tensor:
+@torch.no_grad()
+def embed_labels(source: Source, labels: Sequence[str]) -> Tensor:
     """Embeddings [len(labels), D], as long as the model's logit scale."""
     from transformers import SiglipTextConfig, SiglipTextModel
 

@@ -23,6 +23,8 @@ BROKEN = 1000
 UNFINISHED = 3
 """The faults of stopping at a word that ends no caption: as many as one odd join makes."""
 REDRAW_TEMPERATURE = 0.8
+CAREFUL = 0.97
+"""The least threshold for an unusual image, whose likely words may belong to different sentences."""
 
 
 @dataclass(frozen=True)
@@ -49,44 +51,57 @@ def write(
     """A text after each row of the prefix."""
     network = checkpoint.geodit
     filled = network.text.fill(network.core, prefix, decoding.length or length, decoding)
-    return _best(checkpoint, filled, familiar)
+    return _best(checkpoint, filled, decoding, familiar)
 
 
-def _best(checkpoint: Checkpoint, filled: Sample, familiar: bool) -> list[Written]:
+def _best(checkpoint: Checkpoint, filled: Sample, decoding: Decoding, familiar: bool) -> list[Written]:
     """Of each input's soundest candidates, the one that agrees best with all.
 
-    With ``familiar``, wording that the training captions lack is a fault too.
+    With ``familiar``, wording that the training captions lack is a fault too. A threshold can fix one word in
+    two neighbouring places at once; it is then written once.
     """
-    vocabulary, results = checkpoint.network.vocabulary, []
+    vocabulary, results, mend = checkpoint.network.vocabulary, [], decoding.threshold is not None
     for canvases, steps, confidences in zip(
         filled.values.tolist(), filled.fixed_at.tolist(), filled.confidence.tolist(), strict=True
     ):
-        candidates = [vocabulary.written(canvas) for canvas in canvases]
+        whole = [vocabulary.written(canvas) for canvas in canvases]
+        places = [vocabulary.unrepeated(tokens) if mend else range(len(tokens)) for tokens in whole]
+        candidates = [[tokens[place] for place in own] for tokens, own in zip(whole, places, strict=True)]
         texts = [vocabulary.decode(tokens) for tokens in candidates]
         faults = strangeness(candidates, checkpoint.rarity) if familiar else [0] * len(texts)
         for index, (tokens, text) in enumerate(zip(candidates, texts, strict=True)):
-            faults[index] += BROKEN * (stutters(text) or not 0 < len(tokens) < len(canvases[0]))
+            faults[index] += BROKEN * (stutters(text) or not 0 < len(whole[index]) < len(canvases[0]))
             faults[index] += UNFINISHED * (familiar and bool(tokens) and not checkpoint.endings[tokens[-1]])
         best = consensus(candidates, checkpoint.rarity, faults) if len(candidates) > 1 else 0
-        trace = tuple(map(Token, map(vocabulary.piece, candidates[best]), steps[best], confidences[best]))
-        ending = next(iter(confidences[best][len(trace) :]), None)
+        fixed = [*map(Token, map(vocabulary.piece, whole[best]), steps[best], confidences[best])]
+        ending = next(iter(confidences[best][len(fixed) :]), None)
+        trace = tuple(fixed[place] for place in places[best])
         results.append(Written(texts[best], trace, ending, sound=not faults[best]))
     return results
 
 
 def write_captions(
-    checkpoint: Checkpoint, features: Tensor, asked: Sequence[str], decoding: Decoding
+    checkpoint: Checkpoint, features: Tensor, asked: Sequence[str], decoding: Decoding, strange: Tensor
 ) -> list[Written]:
-    """A caption for each image's features [B, N, channels], after the prompt that it is ``asked`` with."""
+    """A caption for each image's features [B, N, channels], after the prompt that it is ``asked`` with.
+
+    Those that are ``strange`` [B] are written more slowly.
+    """
     texts: dict[int, Written] = {}
-    for prompt in set(asked):
-        rows = [index for index, each in enumerate(asked) if each == prompt]
+    careful = decoding.model_copy(
+        update={"threshold": decoding.threshold and max(decoding.threshold, CAREFUL)}
+    )
+    ways = [
+        (prompt, careful if odd else decoding) for prompt, odd in zip(asked, strange.tolist(), strict=True)
+    ]
+    for prompt, own in set(ways):
+        rows = [index for index, way in enumerate(ways) if way == (prompt, own)]
         writer = checkpoint.experts.get("caption", checkpoint)
         writer = (
             writer if prompt == prompts.CAPTION or "region" in writer.manifest.learned.skills else checkpoint
         )
         visual = writer.network.projector(features)[rows]
-        texts |= dict(zip(rows, _captions(writer, visual, prompt, decoding), strict=True))
+        texts |= dict(zip(rows, _captions(writer, visual, prompt, own), strict=True))
     return [texts[index] for index in range(len(asked))]
 
 
@@ -95,7 +110,7 @@ def _captions(checkpoint: Checkpoint, visual: Tensor, prompt: str, decoding: Dec
 
     def attempt(rows: Tensor, decoding: Decoding) -> list[Written]:
         if isinstance(checkpoint.network, Captioner):
-            return _best(checkpoint, checkpoint.network.fill(rows, decoding), familiar=True)
+            return _best(checkpoint, checkpoint.network.fill(rows, decoding), decoding, familiar=True)
         prefix = checkpoint.network.prefix([prompt] * len(rows), rows)
         length = checkpoint.manifest.model.lengths.caption
         return write(checkpoint, prefix, length, decoding, familiar=prompt == prompts.CAPTION)

@@ -105,6 +105,14 @@ class Vocabulary:
         closing = [self.end if self.stop is None else self.stop] + [self.end] * length
         return torch.tensor([(self.encode(text) + closing)[:length] for text in texts])
 
+    def unrepeated(self, tokens: Sequence[int]) -> list[int]:
+        """The places of the tokens that are not the word before them again."""
+        return [
+            place
+            for place, token in enumerate(tokens)
+            if not (place and token == tokens[place - 1] and stutters(self.decode([token, token])))
+        ]
+
     def written(self, canvas: Sequence[int]) -> list[int]:
         """The tokens before the first end token."""
         return list(takewhile(lambda token: token not in (self.end, self.stop), canvas))

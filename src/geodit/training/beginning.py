@@ -22,7 +22,6 @@ from geodit.models.siglip import SigLIP
 from geodit.tasks import prompts
 from geodit.tasks.chat import TEMPLATES
 from geodit.tasks.vocabulary import Vocabulary
-from geodit.training.crops import Crop
 from geodit.training.curriculum import Curriculum
 from geodit.training.features import Features
 from geodit.training.inheritance import inheritance, take_core
@@ -99,7 +98,7 @@ class Beginning:
         if isinstance(network, GeoDiT) and network.detector:
             projectors.append(network.detector.projector)
         for windows, (projector, view) in enumerate(zip(projectors, network.config.views, strict=True)):
-            crops = self._first_crops(bool(windows))
+            crops = self._curriculum.first_crops(bool(windows))
             if crops and view.normalise and f"network.{'detector.' * windows}projector.centre" not in given:
                 crops = Random(0).sample(crops, min(len(crops), STANDARDISING_CROPS))
                 with torch.no_grad():
@@ -115,15 +114,6 @@ class Beginning:
         ):
             network.lexicon.table.copy_(distil(network.config.lexicon, network.words))
         checkpoint.modules().load_state_dict(given, strict=False)
-
-    def _first_crops(self, windows: bool) -> list[Crop]:
-        """The windows or scenes of the first stage with any, so that adding a stage changes nothing."""
-        sources = [(name, each) for name, each in self._curriculum.train.items() if each.windows == windows]
-        stages = self._curriculum.recipe.stages
-        by_stage = (
-            [crop for name, each in sources if name in stage.batch for crop in each.crops] for stage in stages
-        )
-        return next(filter(None, by_stage), [])
 
 
 def _manifest(curriculum: Curriculum, precision: Precision) -> Manifest:

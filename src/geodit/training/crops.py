@@ -2,7 +2,9 @@
 
 import io
 import random
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +12,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageEnhance, ImageFilter
 
 from geodit.boxes import BBox
-from geodit.imagery import Scene
+from geodit.imagery import Scene, open_scene
 from geodit.training.painted import Painting
 
 TURNS = 8
@@ -55,6 +57,13 @@ class Crop:
             pixels = _tinted(pixels, random.Random(self.tint))
         pixels = pixels[:: -1 if self.turn & 2 else 1, :: -1 if self.turn & 1 else 1]
         return pixels.transpose(1, 0, 2) if self.turn & 4 else pixels
+
+
+def render(crops: Iterable[Crop], size: int) -> Iterator[NDArray[np.uint8]]:
+    """Each crop's pixels. A file is opened once for a run of its crops."""
+    for image, run in groupby(crops, key=lambda crop: crop.image):
+        with open_scene(image) as scene:
+            yield from (crop.render(scene, size) for crop in run)
 
 
 def turned(bbox: BBox, turn: int) -> BBox:

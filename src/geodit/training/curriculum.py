@@ -17,6 +17,7 @@ from geodit.errors import DataError, RecipeError
 from geodit.evaluation.leakage import is_known
 from geodit.imagery.fingerprint import fingerprint, fingerprint_table
 from geodit.tasks import prompts
+from geodit.training.crops import Crop
 from geodit.training.instructions.strays import strew
 from geodit.training.lessons import Lesson, WindowLesson
 from geodit.training.recipe import Recipe
@@ -82,6 +83,15 @@ class Curriculum:
         """The same lessons each time."""
         source, rng = self.val[name], Random(0)
         return [source.lesson(index, rng) for index in _shuffled(len(source), name)[:VALIDATION_LESSONS]]
+
+    def first_crops(self, windows: bool) -> list[Crop]:
+        """The windows or scenes of the first stage with any, so that adding a stage changes nothing."""
+        sources = [(name, each) for name, each in self.train.items() if each.windows == windows]
+        by_stage = (
+            [crop for name, each in sources if name in stage.batch for crop in each.crops]
+            for stage in self.recipe.stages
+        )
+        return next(filter(None, by_stage), [])
 
     def seen(self) -> NDArray[np.uint8]:
         """The fingerprints of all training images."""

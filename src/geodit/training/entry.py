@@ -9,7 +9,7 @@ from geodit.datasets import Task
 from geodit.errors import DataError, GeoditError
 from geodit.imagery.area import AreaInput
 from geodit.training import trainer
-from geodit.training.recipe import BUNDLED
+from geodit.training.recipe import bundled_recipes
 
 
 def train(
@@ -62,7 +62,7 @@ def train(
     reading |= {"task": task, "layout": layout, "images": images, "bands": bands, "gsd": gsd}
     following: dict[str, Any] = {"data": data, "micro_batch": micro_batch, "shard": shard}
     common: dict[str, Any] = {"device": device, "precision": precision, "overwrite": overwrite}
-    bundled = sorted(path.stem for path in BUNDLED.glob("*.toml"))
+    bundled = bundled_recipes()
     if recipe in bundled or str(recipe).lower().endswith(".toml"):
         _refuse(reading | {"model": model, "steps": steps}, "your own data; a recipe says that itself")
         return trainer.train(recipe, out, **following, **common)

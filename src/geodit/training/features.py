@@ -1,9 +1,9 @@
 """The encoder's features of training crops, cached on disk while the encoder is frozen."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
-from itertools import groupby, islice
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -15,10 +15,10 @@ from torch import Tensor
 
 from geodit.errors import ImageError
 from geodit.files import atomic, cache_folder
-from geodit.imagery import open_scene
 from geodit.models.kinds import Encoder
+from geodit.models.shards import digest_of
 from geodit.models.siglip import View
-from geodit.training.crops import Crop
+from geodit.training.crops import Crop, render
 
 BATCH = 8
 
@@ -31,7 +31,7 @@ class Features:
 
     def __call__(self, crops: Sequence[Crop], view: View) -> Tensor:
         """Features [len(crops), tokens, channels]."""
-        return self._encode(_render(crops, view), view)
+        return self._encode(render(crops, view.size), view)
 
     def _encode(self, pixels: Iterable[NDArray[np.uint8]], view: View) -> Tensor:
         return self.encoder(torch.from_numpy(np.stack(list(pixels))), view)
@@ -46,10 +46,7 @@ class CachedFeatures(Features):
 
     def __init__(self, encoder: Encoder, folder: Path | None = None) -> None:
         super().__init__(encoder)
-        weights = hashlib.sha256()
-        for tensor in encoder.state_dict().values():
-            weights.update(tensor.cpu().flatten().view(torch.uint8).numpy().data)
-        self.folder = (folder or cache_folder("features")) / weights.hexdigest()[:16]
+        self.folder = (folder or cache_folder("features")) / digest_of(encoder.state_dict().values())[:16]
         self._content = cache(_digest)
 
     def __call__(self, crops: Sequence[Crop], view: View) -> Tensor:
@@ -64,7 +61,7 @@ class CachedFeatures(Features):
     @torch.no_grad()
     def fill(self, crops: Sequence[Crop], view: View, advance: Callable[[int], None] | None = None) -> None:
         """Encode and store crops, telling ``advance`` how many were done each time."""
-        pixels = _render(crops, view)
+        pixels = render(crops, view.size)
         for start in range(0, len(crops), BATCH):
             batch = crops[start : start + BATCH]
             for crop, row in zip(batch, self._encode(islice(pixels, BATCH), view).cpu(), strict=True):
@@ -85,12 +82,6 @@ class CachedFeatures(Features):
         parts = (self._content(crop.image), *crop.key, view.model_dump_json())
         key = hashlib.sha256(repr(parts).encode()).hexdigest()
         return self.folder / key[:2] / f"{key[2:32]}.safetensors"
-
-
-def _render(crops: Iterable[Crop], view: View) -> Iterator[NDArray[np.uint8]]:
-    for image, run in groupby(crops, key=lambda crop: crop.image):
-        with open_scene(image) as scene:
-            yield from (crop.render(scene, view.size) for crop in run)
 
 
 def _digest(image: Path) -> str:

@@ -48,7 +48,7 @@ class Learner:
         self._modules = working.modules()
         self.objective = objective = Objective(working, features, stage)
         for name, parameter in objective.named_parameters():
-            parameter.requires_grad_(stage.trains(name))
+            parameter.requires_grad_(stage.trains(name) and _rate(stage, name) > 0)
         units = [each for each in objective.modules() if isinstance(each, Block | Layer)]
         for unit in units if stage.recompute else ():
             unit.forward = partial(recomputed, unit.forward, use_reentrant=False)  # type: ignore[method-assign]
@@ -142,12 +142,15 @@ def _twin(module: Module) -> Module:
     return deepcopy(module, memo)
 
 
+def _rate(stage: Stage, name: str) -> float:
+    return stage.block_rate if name.startswith("network.core.") else 1
+
+
 def _optimiser(objective: Objective, stage: Stage) -> AdamW:
     """Only matrices decay."""
     alike = defaultdict(list)
     for name, parameter in objective.named_parameters():
-        if parameter.requires_grad:
-            rate = stage.block_rate if name.startswith("network.core.") else 1
-            alike[rate, stage.weight_decay * (parameter.ndim > 1)].append(parameter)
+        if stage.trains(name):
+            alike[_rate(stage, name), stage.weight_decay * (parameter.ndim > 1)].append(parameter)
     groups = [{"params": own, "rate": rate, "weight_decay": decay} for (rate, decay), own in alike.items()]
     return AdamW(groups, stage.learning_rate, stage.betas, fused=True)

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+import os
 import tomllib
 from collections.abc import Mapping
 from importlib.resources import files
@@ -70,6 +71,8 @@ class Recipe(Settings):
         new_words: How many of the answers' words the vocabulary of ``start_from`` may gain.
         keep_out: Images that must not be trained on, also as renamed or recompressed copies.
         calibrate: Examples on which the scores are fitted at the end.
+        int8: Whether the encoder's ranges are measured, so that it runs in int8 on a CPU, in training too.
+        landmarks: Whether training scenes are remembered, so that the model can tell unfamiliar images.
         storage: The precision of the stored weights.
         save_every: Steps between validations and saves of the run's state.
     """
@@ -86,6 +89,8 @@ class Recipe(Settings):
     stages: tuple[Stage, ...] = Field(min_length=1)
     defaults: Defaults = Defaults()
     calibrate: tuple[Calibrating, ...] = ()
+    int8: bool = False
+    landmarks: bool = False
     storage: Literal["fp32", "fp16", "bf16"] = "fp32"
     save_every: PositiveInt = 500
 
@@ -119,6 +124,8 @@ class Recipe(Settings):
         tuned = any("encoder" in stage.train for stage in self.stages)
         if tuned and any(isinstance(data, CaptionData) and data.exemplars for data in self.data.values()):
             raise ValueError("exemplars are chosen by features, so they need a frozen encoder")
+        if (self.int8 or self.landmarks) and (tuned or self.kind != "geodit" or "instructions" in kinds):
+            raise ValueError("int8 and landmarks need a GeoDiT with a frozen encoder, and no instructions")
         return self
 
     @property
@@ -157,31 +164,39 @@ class Recipe(Settings):
 
     def digest(self) -> str:
         """Identifies what decides the weights, so that a run is only ever continued as it began."""
-        free: dict[str, Any] = dict.fromkeys(("defaults", "calibrate", "storage", "save_every"), True)
+        free: dict[str, Any] = dict.fromkeys(
+            ("defaults", "calibrate", "int8", "landmarks", "storage", "save_every"), True
+        )
         free["stages"] = {"__all__": {"recompute"}}
         return hashlib.sha256(self.model_dump_json(exclude=free, exclude_defaults=True).encode()).hexdigest()
 
 
+def bundled_recipes() -> list[str]:
+    return sorted(path.stem for path in BUNDLED.glob("*.toml"))
+
+
 def find_recipe(name: str | Path) -> Path:
-    """A recipe file, or a bundled recipe by name."""
-    bundled = sorted(path.stem for path in BUNDLED.glob("*.toml"))
-    if Path(name).is_file():
-        return Path(name)
-    if name in bundled:
+    """A bundled recipe by name, or a recipe file."""
+    if name in bundled_recipes():
         return BUNDLED / f"{name}.toml"
-    raise RecipeError(f"{name}: is not a recipe file or one of {', '.join(bundled)}")
+    if os.path.isfile(name):  # noqa: PTH113 (never raises)
+        return Path(name)
+    raise RecipeError(f"{name}: is not a recipe file or one of {', '.join(bundled_recipes())}")
 
 
 def read_recipe(path: Path) -> Recipe:
     try:
         content = tomllib.loads(read_text(path))
-        if isinstance(version := content.get("format"), int) and version > FORMAT:
-            raise RecipeError(f"{path}: has format {version}, newer than {FORMAT}; upgrade geodit")
-        return _anchored(Recipe.model_validate(content), path.parent)
     except DataError as error:
         raise RecipeError(str(error)) from error
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except RecursionError as error:
+        raise RecipeError(f"{path}: the TOML is too deep") from error
+    except ValueError as error:
         raise RecipeError(f"{path}: is not TOML: {error}") from error
+    if isinstance(version := content.get("format"), int) and version > FORMAT:
+        raise RecipeError(f"{path}: has format {version}, newer than {FORMAT}; upgrade geodit")
+    try:
+        return _anchored(Recipe.model_validate(content), path.parent)
     except ValidationError as error:
         raise RecipeError(f"{path}: {explain(error)}") from error
 
@@ -205,7 +220,8 @@ def _anchored(recipe: Recipe, folder: Path) -> Recipe:
     """The recipe with the models that are folders, from its own, named so that they load from anywhere."""
 
     def anchor(name: str) -> str:
-        return str((folder / name).resolve()) if (folder / name / MANIFEST).exists() else name
+        is_folder = os.path.exists(folder / name / MANIFEST)  # noqa: PTH110 (never raises)
+        return str((folder / name).resolve()) if is_folder else name
 
     sources = {key: value for key, value in recipe.model if isinstance(value, Source)}
     moved = {key: each.model_copy(update={"source": anchor(each.source)}) for key, each in sources.items()}

@@ -132,6 +132,8 @@ def read_run(folder: Path) -> Run:
             for shard in facts.get("shards", ()):
                 for name, tensor in read_tensors(folder / SHARDS / shard)[0].items():
                     rows.setdefault(name, []).append(tensor)
+            # This digest of version 0.2.0 covers settings that have changed, and the state has all weights.
+            facts["identity"].pop("starting model", None)
             best, skipped = facts.get("best"), facts.get("skipped", 0)
             return Run(folder, facts["step"], facts["history"], facts["identity"], best, skipped, rows)
     except (CheckpointError, KeyError, TypeError, ValueError) as error:

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator, Mapping
+from copy import deepcopy
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,13 +11,17 @@ import torch
 from geodit.errors import GeoditError
 from geodit.files import atomic
 from geodit.models.checkpoint import Checkpoint
-from geodit.models.hardware import DTYPES
+from geodit.models.hardware import DTYPES, INTEGERS, choose_integers
+from geodit.models.integers import quantise
+from geodit.models.kinds import Encoder
+from geodit.models.tables import Tables
 from geodit.progress import console, progress
 from geodit.training.beginning import Beginning
 from geodit.training.calibrating import calibrate
 from geodit.training.curriculum import Curriculum
 from geodit.training.features import BATCH, CachedFeatures, Features
 from geodit.training.learner import Learner
+from geodit.training.measuring import encoder_ranges, with_landmarks
 from geodit.training.memory import require_memory
 from geodit.training.recipe import BUNDLED, find_recipe, read_recipe
 from geodit.training.run import Run, open_run, read_run
@@ -54,8 +59,11 @@ def train(
             console.print(
                 f"{team.size} processes {how}; any number gives these weights at micro_batch {sizes}"
             )
+        integers = choose_integers(team.device, precision, prepared=plan.int8)
+        if precision is None and not overwrite and run.identity.get("precision") in DTYPES:
+            integers = False  # a run goes on as it began
         console.print("Reading the data")
-        trainer = Trainer(Curriculum(plan, Path(data or path.parent)), team)
+        trainer = Trainer(Curriculum(plan, Path(data or path.parent)), team, integers=integers)
         checkpoint = trainer.complete(run, overwrite)
         if team.leads:
             with atomic(folder / "recipe.toml", overwrite=True) as scratch:
@@ -72,6 +80,7 @@ class Trainer:
         parent: The model to start from, in place of the recipe's.
         cache: A folder for the features, in place of the usual one.
         identity: What else must not change during a run.
+        integers: Whether the features come from the encoder in int8.
     """
 
     curriculum: Curriculum
@@ -79,6 +88,7 @@ class Trainer:
     parent: Checkpoint | None = None
     cache: Path | None = None
     identity: Mapping[str, str] = field(default_factory=dict)
+    integers: bool = False
 
     def complete(self, run: Run, overwrite: bool) -> Checkpoint:
         """The trained model. If the loss diverges, the last saved weights are written as a model."""
@@ -90,6 +100,9 @@ class Trainer:
         else:
             if self.team.leads:
                 checkpoint.manifest = calibrate(checkpoint, self.curriculum, DTYPES[self.team.precision])
+                if self.curriculum.recipe.landmarks:
+                    features = CachedFeatures(self._frozen(checkpoint), self.cache)
+                    checkpoint.tables = with_landmarks(checkpoint, self.curriculum, features)
             return checkpoint
         saved = read_run(run.folder)  # outside the handler, whose traceback holds the device's memory
         if saved.step and saved.identity == run.identity:
@@ -107,12 +120,16 @@ class Trainer:
         beginning = Beginning(curriculum, team.precision, str(run.folder), self.parent)
         checkpoint = beginning.checkpoint
         vocabulary = hashlib.sha256(checkpoint.network.vocabulary.tokenizer.to_str().encode()).hexdigest()
-        identity = {"recipe": recipe.digest(), "precision": team.precision, "data": curriculum.digest()}
+        precision = f"{INTEGERS} and " * self.integers + team.precision
+        identity = {"recipe": recipe.digest(), "precision": precision, "data": curriculum.digest()}
         run.adopt({**identity, "vocabulary": vocabulary, **self.identity}, overwrite)
         require_memory(checkpoint, recipe, team)
         checkpoint.encoder.to(team.device)
+        if recipe.int8:
+            checkpoint.tables = Tables(ranges=encoder_ranges(checkpoint, curriculum))
+        frozen = self._frozen(checkpoint)
         if not run.step:
-            beginning.initialise(CachedFeatures(checkpoint.encoder, self.cache))
+            beginning.initialise(CachedFeatures(frozen, self.cache))
         elif further:
             console.print(f"Continuing from step {run.step} of {recipe.steps}")
         del beginning
@@ -123,14 +140,16 @@ class Trainer:
             if start > last or (not further and first >= start):
                 continue
             going = further and run.step < last
-            features = self._features(stage, checkpoint) if going else Features(checkpoint.encoder)
+            features = self._features(stage, checkpoint, frozen) if going else Features(checkpoint.encoder)
             learner = Learner(checkpoint, features, recipe, stage, team)
             steps = StageRun(stage, first, run, learner, curriculum, team)
             if going:
                 steps.train()
             learner.finish()
             del steps
-        done = checkpoint.manifest.training.model_copy(update={"steps": run.step - run.skipped})
+        done = checkpoint.manifest.training.model_copy(
+            update={"steps": run.step - run.skipped, "integers": self.integers}
+        )
         checkpoint.manifest = checkpoint.manifest.model_copy(update={"training": done})
         return checkpoint
 
@@ -140,13 +159,20 @@ class Trainer:
             yield first, stage
             first += stage.steps
 
-    def _features(self, stage: Stage, checkpoint: Checkpoint) -> Features:
+    def _frozen(self, checkpoint: Checkpoint) -> Encoder:
+        """The encoder that fills the cache."""
+        if not self.integers or checkpoint.tables.ranges is None:
+            return checkpoint.encoder
+        quantise(encoder := deepcopy(checkpoint.siglip), checkpoint.tables.ranges)
+        return encoder
+
+    def _features(self, stage: Stage, checkpoint: Checkpoint, frozen: Encoder) -> Features:
         """The cache, filled; but fresh features if the encoder learns or a source streams its images."""
         parts = self.curriculum.train, self.curriculum.val
         sources = [part[name] for part in parts for name in stage.batch if name in part]
         features = Features(checkpoint.encoder)
         if "encoder" not in stage.train and not any(source.streams for source in sources):
-            features = CachedFeatures(checkpoint.encoder, self.cache)
+            features = CachedFeatures(frozen, self.cache)
             for windows, view in enumerate(checkpoint.manifest.model.views):
                 crops = (crop for each in sources if each.windows == windows for crop in each.crops)
                 missing = features.missing(crops, view)

@@ -14,10 +14,9 @@ from geodit.evaluation.scorer import Prediction, score
 from geodit.experiments.study import Scores
 from geodit.models.captioner import Captioner
 from geodit.models.vcc.network import VCCDiffNet
+from geodit.predict.looking import Captioning
 from geodit.predict.model import Model
-from geodit.predict.writing import write_captions
 from geodit.progress import progress
-from geodit.tasks import prompts
 from geodit.training.crops import Crop
 from geodit.training.features import CachedFeatures
 
@@ -50,8 +49,7 @@ def encode(model: Model, examples: Sequence[Example]) -> Tensor:
 @torch.inference_mode()
 def quality(model: Model, features: Tensor, examples: Sequence[Example], decoding: Decoding) -> Scores:
     batches = (
-        write_captions(model.checkpoint, batch, [prompts.CAPTION] * len(batch), decoding)
-        for batch in features.split(4 * model.batch_size)
+        Captioning(decoding)(model.checkpoint, batch) for batch in features.split(4 * model.batch_size)
     )
     return score(examples, [Prediction(written.text) for batch in batches for written in batch])
 
@@ -77,7 +75,10 @@ class Writer:
 
         def decode(visual: Tensor) -> tuple[list[int], int]:
             filled = network.fill(visual, decoding, **keywords)
-            return network.vocabulary.written(filled.values[0, 0].tolist()), int(filled.fixed_at.max())
+            tokens = network.vocabulary.written(filled.values[0, 0].tolist())
+            if decoding.threshold:
+                tokens = [tokens[place] for place in network.vocabulary.unrepeated(tokens)]
+            return tokens, int(filled.fixed_at.max())
 
         return cls(model, features, decode)
 

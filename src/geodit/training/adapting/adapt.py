@@ -29,6 +29,7 @@ from geodit.models.checkpoint import (
     read_manifest,
 )
 from geodit.models.manifest import Added, Expert, TrainingData
+from geodit.models.shards import digest_of
 from geodit.predict.model import Model
 from geodit.progress import console
 from geodit.tasks.names import words_of
@@ -212,7 +213,7 @@ class Teacher:
         curriculum = Curriculum(
             recipe, self.work, {"train": material.train, "val": material.val, "whole": whole}
         )
-        identity = {"starting model": self.before.digest}
+        identity = {"model to start from": digest_of(self.model.modules().state_dict().values())}
         trainer = Trainer(curriculum, self.team, self.model, self.work / "features", identity)
         with open_run(self.work / task, overwrite=True, team=self.team) as run:
             expert = trainer.complete(run, self.overwrite)
