@@ -113,12 +113,13 @@ def test_two_processes_sharded_killed_and_resumed_unsharded_reach_the_weights_of
     for process in team:
         process.kill()
         process.communicate()
-    assert "share the weights" in said and "Step 12 " in said, said
+    assert "share the weights" in said and "Step 12 " in said and "Warning" not in said, said
     assert len([*(tmp_path / "two" / "state-shards").glob("12-*/*")]) == 2
 
     (printed, said), (others_printed, others_said) = (process.communicate() for process in launch(arguments))
     assert "each hold the model" in said and "Continuing from step 1" in said, said + others_said
-    assert (printed.strip(), others_printed) == (str(tmp_path / "two"), "")
+    results = [line for line in (printed + others_printed).splitlines() if not line.startswith("[Gloo]")]
+    assert results == [str(tmp_path / "two")]  # older versions of torch print their connections
     assert not (tmp_path / "two" / "state-shards").exists()
     one, two = weights(alone), weights(tmp_path / "two")
     # A bias on the keys has no gradient but rounding, which AdamW takes for a direction.

@@ -31,7 +31,8 @@ def attach(network: nn.Module, lora: LoRA) -> None:
     from peft import LoraConfig, inject_adapter_in_model
 
     config = LoraConfig(r=lora.rank, lora_alpha=lora.alpha, target_modules=[*matrices(network)])  # type: ignore[arg-type, unused-ignore]
-    inject_adapter_in_model(config, network)
+    # Given the network itself, peft would take its ``config`` for one of transformers.
+    inject_adapter_in_model(config, nn.ModuleDict(dict(network.named_children())))
 
 
 def merge(network: nn.Module) -> None:
@@ -45,4 +46,3 @@ def merge(network: nn.Module) -> None:
             network.get_submodule(name).float()
             module.merge()
             network.set_submodule(name, base.to(dtype))
-    del network.peft_config

@@ -1,5 +1,6 @@
 """Weights that are divided by rows among processes, with torch's FSDP2."""
 
+import warnings
 from collections.abc import Iterable
 from itertools import chain
 
@@ -15,6 +16,8 @@ def shard(root: nn.Module, units: Iterable[nn.Module], team: Team) -> None:
     from torch.distributed.device_mesh import init_device_mesh
     from torch.distributed.fsdp import MixedPrecisionPolicy, fully_shard
 
+    # A block's keys and values are views. Nothing changes them in place, which is what torch fears.
+    warnings.filterwarnings("ignore", r"FSDP2-wrapped module \(FSDPBlock\) returned a view")
     mesh = init_device_mesh(team.device.type, (team.size,))
     policy = MixedPrecisionPolicy(DTYPES[team.precision], torch.float32, cast_forward_inputs=False)
     for unit in (*units, root):

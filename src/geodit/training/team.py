@@ -48,7 +48,10 @@ class Team:
         finally:
             os.environ |= {FSDP: asked} if asked else {}
         if shard and accelerator.num_processes == 1:
-            raise GeoditError("--shard divides the model among several processes; start them with a launcher")
+            raise GeoditError(
+                "--shard divides the model among several processes; start them with torchrun, or with "
+                "accelerate launch --multi_gpu (also on CPUs)"
+            )
         sharded = accelerator.num_processes > 1 and (shard or (asked or "").lower() == "true")
         quiet, console.quiet = console.quiet, console.quiet or not accelerator.is_main_process
         try:
