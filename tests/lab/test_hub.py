@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import shutil
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 
@@ -24,14 +25,14 @@ class Handler(BaseHTTPRequestHandler):
     def do_HEAD(self):
         hub = self.server
         revision, _, name = self.path.partition("/resolve/")[2].partition("/")
-        commit = hub.main if revision == "main" else revision
+        commit = str(hub.main) if revision == "main" else revision
         content = hub.commits.get(commit, {}).get(name)
         start = int(self.headers.get("Range", "bytes=0-")[6:-1])
         hub.requests.append((self.command, name, start))
         self.send_response(404 if content is None else 206 if start else 200)
         self.send_header("X-Repo-Commit", commit)
         if content is None:
-            self.send_header("X-Error-Code", "EntryNotFound")
+            self.send_header("X-Error-Code", "EntryNotFound" if hub.commits else "RepoNotFound")
         else:
             self.send_header("ETag", hashlib.sha256(content).hexdigest())
             self.send_header("Content-Range", f"bytes {start}-{len(content) - 1}/{len(content)}")
@@ -118,12 +119,21 @@ def test_no_network_and_no_cache_is_one_line_without_retries(hub, caplog):
     assert caplog.messages == []
 
 
+def test_a_name_that_the_hub_does_not_know_is_said_to_be_so(hub):
+    with pytest.raises(geodit.CheckpointError, match="neither a folder nor a public model"):
+        geodit.load("someone/typo")
+
+
 def test_a_cut_download_resumes_and_a_failed_one_leaves_nothing_that_is_taken_for_whole(hub):
     hub.publish({"model.safetensors": WEIGHTS})
     hub.cuts = [51_200] * 100
     with pytest.raises(geodit.CheckpointError, match=r"model\.safetensors can't be downloaded"):
         Source(source="someone/model").file("model.safetensors")
-    hub.cuts, hub.requests = [76_800], []
+    hub.cuts = [76_800]
+    with suppress(
+        geodit.CheckpointError
+    ):  # the client resumes at once, or in older versions on the next call
+        Source(source="someone/model").file("model.safetensors")
     assert Source(source="someone/model").file("model.safetensors").read_bytes() == WEIGHTS
     assert hub.requests[-1] == ("GET", "model.safetensors", 76_800)
 

@@ -30,6 +30,7 @@ class Source(Settings):
             return path if (path := Path(self.source, name)).is_file() else None
 
         from huggingface_hub import try_to_load_from_cache
+        from huggingface_hub.errors import RepositoryNotFoundError
 
         try:
             first = try_to_load_from_cache(self.source, FIRST, revision=self.revision)
@@ -39,6 +40,11 @@ class Source(Settings):
                 return Path(known)
             # The cache also remembers that a commit lacks a file.
             return None if known is not None and isinstance(first, str) else self._download(name, revision)
+        except RepositoryNotFoundError as error:
+            raise CheckpointError(
+                f"{self.source}: is neither a folder nor a public model on the Hub; for a private or gated "
+                "one, run: hf auth login"
+            ) from error
         except Exception as error:  # the client lets errors of its HTTP library through
             cause = str(error).strip().partition("\n")[0] or type(error).__name__
             raise CheckpointError(
