@@ -50,3 +50,20 @@ def test_text_in_another_encoding_than_declared_is_named(tmp_path):
 def test_rows_without_a_shape_are_passed_over_in_an_area(rgb):
     with open_scene(rgb) as scene:
         assert find_area(scene, aoi=frame(SQUARE, None, crs=None)).bbox == SQUARE.bounds
+
+
+def test_a_table_loses_its_empty_rows_but_no_shape(tmp_path):
+    table = tmp_path / "a.csv"
+    table.write_text(f'WKT,name\n"{SQUARE}",ship\n,\n , \n')
+    layer = read_layer(table)
+    assert ([*layer.shapes], {key: [*each] for key, each in layer.columns.items()}) == (
+        [SQUARE],
+        {"name": ["ship"]},
+    )
+    for text, cause in [
+        (f'WKT,name\n"{SQUARE}",ship\nPOLYGON ((1 2,\n', "feature 2 has no readable shape"),
+        ("x,y\n1,2\n", "a column named WKT"),
+    ]:
+        table.write_text(text)
+        with pytest.raises(DataError, match=cause):
+            read_layer(table)

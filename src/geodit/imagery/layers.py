@@ -22,6 +22,7 @@ Shapes = NDArray[np.object_]
 
 UNDEFINED = r'(?i)\w+\["Undefined (geographic|Cartesian) SRS"'
 """What a GeoPackage has in place of no CRS."""
+TABLES = "; a table must be UTF-8, and start with a header that has a column named WKT"
 FARTHEST = 1e12
 SEGMENTS = 64
 """A raster's side is cut into this many pieces, since a straight line bends in another CRS."""
@@ -41,7 +42,7 @@ def read_layer(name: str | os.PathLike[str]) -> Layer:
     file, _, layer = os.fsdecode(name).partition("|layername=")
     if not os.path.exists(file):  # noqa: PTH110 (never raises)
         raise DataError(f"{file}: no such file")
-    path = str(Path(file).absolute())
+    path, is_table = str(Path(file).absolute()), file.lower().endswith((".csv", ".tsv"))
     if os.name == "posix" and re.search("[!;]", path):  # pyogrio would cut it there, as a URL
         path = f"/vsisubfile/0,{path}"
     try:
@@ -49,7 +50,8 @@ def read_layer(name: str | os.PathLike[str]) -> Layer:
             spatial = [str(each) for each, kind in pyogrio.list_layers(path) if kind]
             if layer not in spatial and (layer or len(spatial) != 1):
                 choice = f"name one of its layers, as in '{file}|layername=NAME': {', '.join(spatial)}"
-                raise DataError(f"{file}: {choice if spatial else 'has no layer with shapes'}")
+                lack = "has no layer with shapes" + TABLES * is_table
+                raise DataError(f"{file}: {choice if spatial else lack}")
             about, _, shapes, values = pyogrio.raw.read(path, layer=layer or spatial[0], force_2d=True)
     except (DataSourceError, DataLayerError) as error:
         raise DataError(f"{file}: can't be read as a vector layer: {str(error).split(';')[0]}") from error
@@ -59,7 +61,20 @@ def read_layer(name: str | os.PathLike[str]) -> Layer:
         raise DataError(f"{file}: its text is not {error.encoding}; save it again as UTF-8") from error
     columns = dict(zip(about["fields"], values, strict=True))
     crs = None if re.match(UNDEFINED, about["crs"] or "") else about["crs"]
-    return Layer(shapely.from_wkb(shapes, on_invalid="fix"), columns, crs)
+    return _without_blanks(Layer(shapely.from_wkb(shapes, on_invalid="fix"), columns, crs), file, is_table)
+
+
+def _without_blanks(layer: Layer, file: str, is_table: bool) -> Layer:
+    """Without empty rows, and without a table's column of WKT. GDAL gives None for a shape it can't parse."""
+    shapeless = shapely.is_missing(layer.shapes)
+    kept = ~shapeless
+    for row in np.flatnonzero(shapeless):
+        cells = (values[row] for values in layer.columns.values())
+        kept[row] = any(str(cell).strip() not in ("", "None", "nan") for cell in cells)
+    if (unread := np.flatnonzero(kept & shapeless)).size and (is_table or shapeless.all()):
+        raise DataError(f"{file}: feature {unread[0] + 1} has no readable shape")
+    names = [name for name in layer.columns if not (is_table and re.fullmatch("(?i)wkt|_wkt.*", name))]
+    return Layer(layer.shapes[kept], {name: layer.columns[name][kept] for name in names}, layer.crs)
 
 
 def in_pixels(shapes: Shapes, crs: str | None, scene: Scene) -> Shapes:
