@@ -49,7 +49,7 @@ def check_destination(path: Path, images: int, overwrite: bool) -> None:
         raise GeoditError(f"{path}: can't be written: it is a folder, or lies where no file can be made")
 
 
-def check_places(path: Path, images: Sequence[ImageInput], bands: object = None) -> None:
+def check_places(path: Path, images: Sequence[ImageInput]) -> None:
     """Fail before any work if an image can't be put on the map. Unreadable ones are reported later."""
     for image in images if LAYERS.get(path.suffix.lower(), "csv") != "csv" else ():
         with suppress(ImageError):
