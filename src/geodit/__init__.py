@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from geodit.predict.results import Result
     from geodit.training.entry import train
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Box",
     "CheckpointError",

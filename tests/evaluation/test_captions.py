@@ -115,5 +115,5 @@ def test_meteor_names_what_to_install(monkeypatch, tmp_path):
     with pytest.raises(GeoditError, match="needs Java: apt install"):
         score_captions(["a road"], [["a road"]], meteor=True)
     monkeypatch.setitem(sys.modules, "pycocoevalcap", None)
-    with pytest.raises(GeoditError, match=r"needs pycocoevalcap.*pip install.*\[meteor\]"):
+    with pytest.raises(GeoditError, match=r"\[meteor\]; run: pip install .pycocoevalcap>="):
         score_captions(["a road"], [["a road"]], meteor=True)

@@ -40,7 +40,7 @@ def test_a_few_huge_channels_do_not_ruin_the_others():
     assert error_of(widest=8) < 0.02 < error_of(widest=0)
 
 
-def test_products_do_not_overflow_on_a_cpu_without_vnni():
+def test_a_cpu_without_vnni_is_nearly_as_exact():
     script = "import runpy, sys; print(runpy.run_path(sys.argv[1])['error_of'](8))"
     limited = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2", "PYTHONPATH": os.pathsep.join(sys.path)}
     assert float(subprocess.check_output([sys.executable, "-c", script, __file__], env=limited)) < 0.03

@@ -40,6 +40,15 @@ def test_its_run_goes_on_to_the_same_losses(facts, tmp_path, capsys):
         assert last[part] == pytest.approx(wanted[part], rel=1e-4)
 
 
+def test_a_run_goes_on_with_the_digest_of_its_starting_model_that_version_0_2_stored(facts, tmp_path, capsys):
+    tensors, metadata = read_tensors(state := tmp_path / "run/state.safetensors")
+    run = json.loads(metadata["run"])
+    run["identity"]["starting model"] = "0" * 64
+    write_tensors(state, tensors, {"run": json.dumps(run)})
+    geodit.train(tmp_path / "run.toml", state.parent, **OPTIONS)
+    assert "Continuing from step 20 of 30" in capsys.readouterr().err
+
+
 def test_a_newer_format_of_each_asks_for_an_upgrade(facts, tmp_path):
     state, config, recipe = (
         tmp_path / "run/state.safetensors",

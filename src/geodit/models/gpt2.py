@@ -3,7 +3,6 @@
 Shapes: R rows of L positions, d the width.
 """
 
-import json
 from typing import Self
 
 import torch
@@ -122,7 +121,7 @@ class GPT2(nn.Module):
     def load_pretrained(self, source: Source) -> None:
         """Take a published model's weights. Tokens that it lacks start as the mean of its own."""
         with expecting("GPT-2", source), safe_open(source.file("model.safetensors"), "pt") as file:
-            stated = json.loads(source.file("config.json").read_bytes())
+            stated = source.config()
             theirs = GPT2Config(width=stated["n_embd"], layers=stated["n_layer"], heads=stated["n_head"])
             if theirs != self.config:
                 raise CheckpointError(f"{source.source}: has {theirs}, but the decoder has {self.config}")

@@ -1,7 +1,9 @@
 """Files of pretrained models, from a local folder or the Hugging Face Hub."""
 
+import json
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from geodit.errors import CheckpointError
 from geodit.settings import Settings
@@ -23,6 +25,9 @@ class Source(Settings):
         if (path := self.optional(name)) is None:
             raise CheckpointError(f"{self.source}: has no {name}")
         return path
+
+    def config(self) -> Any:
+        return json.loads(self.file(FIRST).read_bytes())
 
     def optional(self, name: str) -> Path | None:
         """Like ``file``, but None if the model has no such file."""

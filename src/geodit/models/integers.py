@@ -57,10 +57,13 @@ class IntegerLinear(Fused):
 
 @cache
 def weight_levels() -> int:
-    """The largest weight. Without VNNI, pairs of products are added in 16 bits, which 127 would overflow."""
+    """The largest weight. Without VNNI, pairs of products are added in 16 bits, and saturate.
+
+    Up to 63 they never would. But inputs are centred and few weights are large, so 100 has the least error.
+    """
     weight, x = torch.full((64, 64), 127, dtype=torch.int8), torch.full((16, 64), 255, dtype=torch.uint8)
     y = _product(x, _packed(weight), torch.ones(64), torch.zeros(64, dtype=torch.long), None, torch.float32)
-    return 127 if (y == 64 * 127 * 255).all() else 63
+    return 127 if (y == 64 * 127 * 255).all() else 100
 
 
 @torch.enable_grad()  # so that no layer is fused with its GELU, past its hook

@@ -141,7 +141,7 @@ def load_backbone(network: GeoDiT, encoder: SigLIP, dtype: torch.dtype) -> bool:
 
 
 def _config(source: Source) -> dict[str, Any]:
-    config = json.loads(source.file("config.json").read_bytes())
+    config = source.config()
     return dict(config) | (config.get("rope_parameters") or {})
 
 

@@ -1,6 +1,5 @@
 """Reading published backbones as they are, without importing transformers."""
 
-import json
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, TypeVar
@@ -45,7 +44,7 @@ def read_frozen(
 ) -> Module:
     """The module that ``build`` makes of a model's config, with its weights under our names."""
     with expecting(kind, source):
-        config = json.loads(source.file("config.json").read_bytes())
+        config = source.config()
         with hollow():
             module = build(config)
         path, names, weights = source.file("model.safetensors"), [*module.state_dict()], {}

@@ -11,7 +11,8 @@ from geodit.diffusion.sampler import Proposal, State, sample
 from geodit.models.canvases.geometry import centres, sizes
 from geodit.models.core import Core, Prefix
 
-NO, YES, MASK = range(3)
+YES, MASK = 1, 2
+"""The rows of the embedding; 0 is no."""
 RANKS = 4
 """Ranks from each end are told apart up to this many."""
 MEASURES = 8
