@@ -14,6 +14,8 @@ import geodit
 import miniature
 from geodit.models.integers import IntegerLinear
 from geodit.models.packed import can_pack
+from geodit.predict import cluster
+from geodit.predict.loading import Loaded
 from geodit.samples import SAMPLES
 
 pytestmark = pytest.mark.skipif(not can_pack(torch.device("cpu"), torch.float32), reason="needs an x86 CPU")
@@ -48,7 +50,7 @@ def test_a_cpu_without_vnni_is_nearly_as_exact():
 
 def test_the_real_encoder_stays_near_its_plain_features():
     fast, plain = geodit.load(device="cpu"), geodit.load(device="cpu", precision="fp32")
-    assert (fast.precision, plain.precision) == ("int8", "fp32") and fast.digest != plain.digest
+    assert (fast.precision, plain.precision) == ("int8", "fp32")
     for view in fast.manifest.model.views:
         tiles = [np.asarray(Image.open(path).resize((view.size, view.size))) for path in SAMPLES]
         likeness = torch.cosine_similarity(fast.eyes(tiles, view).float(), plain.eyes(tiles, view), dim=2)
@@ -66,6 +68,23 @@ def test_a_recipe_trains_and_runs_in_integers_unless_told_otherwise(measured):
         strict=True,
     ):
         assert label in fast.text and label in plain.text
+
+
+@pytest.mark.parametrize("floats", ["fp32", "bf16"])
+def test_a_worker_without_integers_takes_the_clients_model_for_the_same(measured, monkeypatch, floats):
+    client = Loaded.read(measured, "cpu", None, floats)
+    monkeypatch.setattr("torch.backends.cpu.get_cpu_capability", lambda: "DEFAULT")
+    worker = cluster._model(str(measured), client.precision, floats, (geodit.__version__, client.digest))
+    assert (client.precision, worker.precision) == ("int8", floats)
+
+
+def test_landmarks_without_validation_scenes_are_refused_before_training(workshop):
+    template = miniature.CAPTIONS.replace('val = "val"', "")
+    recipe = miniature.write_recipe(
+        workshop, "unvalidated", template, edit=("save_every = 10", "landmarks = true")
+    )
+    with pytest.raises(geodit.RecipeError, match="landmarks need scenes with a val"):
+        geodit.train(recipe, workshop / "unvalidated")
 
 
 def test_a_model_without_ranges_refuses_int8(captioner):

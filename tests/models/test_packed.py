@@ -9,7 +9,7 @@ from geodit.models.packed import PackedLinear, can_pack
 
 @pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 1e-5), ("bf16", 0.05)])
 @pytest.mark.parametrize("images", [1, 5])
-def test_packed_layers_match_the_plain_ones(finder, precision, tolerance, images):
+def test_packed_layers_match_the_plain_ones_and_store_the_same_weights(finder, precision, tolerance, images):
     if not can_pack(torch.device("cpu"), DTYPES[precision]):
         pytest.skip("oneDNN lacks this precision here")
     fast, plain = (
@@ -29,3 +29,5 @@ def test_packed_layers_match_the_plain_ones(finder, precision, tolerance, images
     expected = hidden(plain)
     with torch.inference_mode():
         assert (hidden(fast) - expected).norm() <= tolerance * expected.norm()
+    for ours, theirs in ((fast.encoder, plain.encoder), (fast.network, plain.network)):
+        torch.testing.assert_close(ours.state_dict(), theirs.state_dict(), atol=0, rtol=0)

@@ -31,6 +31,7 @@ def test_a_word_that_stands_twice_is_dropped_but_not_a_double_letter():
 
 
 def test_normalising_and_stutter():
+    assert not stutters("ship<|at_0|><|at_0|><|at_30|><|at_30|>ship")
     assert normalise(" Two  Ships , moored .\n") == "two ships, moored"
     assert [stutters(text) for text in ("in a a park", "trees, trees", "side by side")] == [True, True, False]
 

@@ -97,8 +97,9 @@ class Checkpoint:
             exact = all(torch.equal(tensor.half().to(tensor.dtype), tensor) for tensor in tensors.values())
             dtype = torch.float16 if exact else torch.float32
         (folder / MANIFEST).unlink(missing_ok=True)
-        tensors |= {"endings": self.endings, "seen": self.seen, **self.tables.tensors()}
-        write_shards(folder / WEIGHTS, tensors, dtype)
+        tables = {name: table.half() for name, table in self.tables.tensors().items()}
+        tensors |= {"endings": self.endings, "seen": self.seen, **tables}
+        write_shards(folder / WEIGHTS, tensors, dtype, as_they_are=tables)
         for task, expert in self.experts.items():
             expert.save(folder / task)
         if self.probe is not None:

@@ -3,6 +3,7 @@
 torch reorders a plain weight on every call in bf16, and in fp32 uses a library that is slower on AMD.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -13,15 +14,27 @@ USUAL_ROWS = 100
 """The rows of input that oneDNN chooses the order for. It serves other numbers as well."""
 
 
+class Joined(nn.Linear):
+    """Linear layers with one input, as one."""
+
+    def __init__(self, parts: Sequence[nn.Linear]) -> None:
+        self.widths = [part.out_features for part in parts]
+        super().__init__(parts[0].in_features, sum(self.widths), bias=False, device="meta")
+        self.weight = nn.Parameter(torch.cat([part.weight for part in parts]), requires_grad=False)
+        if parts[0].bias is not None:
+            self.bias = nn.Parameter(torch.cat([part.bias for part in parts]), requires_grad=False)
+
+
 class Fused(nn.Module):
     """What an ``nn.Linear`` computes, without gradients; and ``then`` "gelu" in the same pass, if asked."""
 
 
 class PackedLinear(Fused):
-    """Exact but for rounding. Its state is that of the plain layer."""
+    """Exact but for rounding. Its state is that of the plain layer, or of the plain layers it joins."""
 
     def __init__(self, plain: nn.Linear) -> None:
         super().__init__()
+        self.widths = plain.widths if isinstance(plain, Joined) else [plain.out_features]
         self.packed = torch.ops.mkldnn._reorder_linear_weight(plain.weight.detach(), USUAL_ROWS)
         self.offset = None if plain.bias is None else plain.bias.detach().clone()
 
@@ -30,9 +43,12 @@ class PackedLinear(Fused):
         return torch.ops.mkldnn._linear_pointwise(x, self.packed, self.offset, then, [], approximation)
 
     def _save_to_state_dict(self, destination: dict[str, Any], prefix: str, keep_vars: bool) -> None:
-        destination[f"{prefix}weight"] = self.packed.to_dense()
-        if self.offset is not None:
-            destination[f"{prefix}bias"] = self.offset
+        parent, dot, names = prefix.removesuffix(".").rpartition(".")
+        for kind, whole in (("weight", self.packed.to_dense()), ("bias", self.offset)):
+            for name, part in zip(
+                names.split("+"), () if whole is None else whole.split(self.widths), strict=False
+            ):
+                destination[f"{parent}{dot}{name}.{kind}"] = part
 
 
 def can_pack(device: torch.device, dtype: torch.dtype) -> bool:
@@ -48,7 +64,7 @@ def pack(module: nn.Module) -> None:
     """Replace each linear layer in a module. It can't be trained, moved or converted afterwards."""
     join(module)
     for parent in [*module.modules()][::-1]:
-        for name in [name for name, child in parent.named_children() if type(child) is nn.Linear]:
+        for name in [name for name, child in parent.named_children() if type(child) in (nn.Linear, Joined)]:
             setattr(parent, name, PackedLinear(getattr(parent, name)))
 
 
@@ -56,13 +72,9 @@ def join(module: nn.Module) -> None:
     """Make one linear layer of each group that a module lists as ``siblings``: those with the same input."""
     for parent in [*module.modules()]:
         for names in (names for names in getattr(parent, "siblings", ()) if hasattr(parent, names[0])):
-            parts = [getattr(parent, name) for name in names]
-            whole = nn.Linear(parts[0].in_features, 1, bias=False, device="meta")
-            for kind in ("weight", "bias") if parts[0].bias is not None else ("weight",):
-                setattr(whole, kind, nn.Parameter(torch.cat([getattr(part, kind) for part in parts]), False))
+            parent.add_module("+".join(names), Joined([getattr(parent, name) for name in names]))
             for name in names:
                 delattr(parent, name)
-            parent.add_module("+".join(names), whole)
 
 
 def side_by_side(parent: nn.Module, names: tuple[str, ...], x: Tensor) -> Tensor:

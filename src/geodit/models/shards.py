@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from pathlib import Path
 
 import torch
@@ -44,7 +44,9 @@ def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
         raise CheckpointError(f"{path}: is damaged or cut short: {error}") from error
 
 
-def write_shards(path: Path, tensors: Mapping[str, Tensor], dtype: torch.dtype) -> None:
+def write_shards(
+    path: Path, tensors: Mapping[str, Tensor], dtype: torch.dtype, as_they_are: Container[str] = ()
+) -> None:
     """Write floats as ``dtype``, one shard at a time. The first is ``path``, which lists the rest."""
     shards: list[list[str]] = [[]]
     filled = 0
@@ -60,7 +62,8 @@ def write_shards(path: Path, tensors: Mapping[str, Tensor], dtype: torch.dtype) 
         stale.unlink()
     listing = {"shards": json.dumps([each.name for each in others])} if others else None
     for file, names in zip([path, *others], shards, strict=True):
-        cast = {n: tensors[n].to("cpu", dtype if tensors[n].is_floating_point() else None) for n in names}
+        floats = {name for name in names if tensors[name].is_floating_point() and name not in as_they_are}
+        cast = {name: tensors[name].to("cpu", dtype if name in floats else None) for name in names}
         write_tensors(file, cast, listing if file == path else None)
 
 

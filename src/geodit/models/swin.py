@@ -184,7 +184,7 @@ class Swin(nn.Module):
                 kept = F.layer_norm(x, x.shape[-1:]) if view.normalise else x
                 whole = kept.unflatten(1, (side, side)).permute(0, 3, 1, 2)
                 maps.append(F.avg_pool2d(whole, max(side // view.finest, 1)))
-            if stage.downsample:
+            if stage.downsample and number < view.layers[-1]:
                 x, side = stage.downsample(x, side), side // 2
         return view.pack(maps)
 

@@ -18,6 +18,7 @@ from geodit.extras import require
 from geodit.imagery import Scene, open_scene
 from geodit.imagery.scene import Stamp
 from geodit.models.checkpoint import BUNDLED, locate
+from geodit.models.hardware import INTEGERS
 from geodit.predict.jobs import Job, Rows, Work
 from geodit.predict.loading import Loaded
 from geodit.progress import console
@@ -39,6 +40,7 @@ class Order:
 
     model: str
     precision: str
+    floats: str
     identity: tuple[str, str]
     path: str
     bands: tuple[int, ...] | None
@@ -110,20 +112,21 @@ def _order(work: Work) -> Order:
     source = Path(locate(model.name).source)
     name = str(source.absolute()) if source.is_dir() and source.parent != BUNDLED else model.name
     path, identity = str(Path(scene.name).absolute()), (__version__, model.digest)
-    return Order(name, model.precision, identity, path, scene.bands, scene.stamps(), work.job)
+    return Order(name, model.precision, model.floats, identity, path, scene.bands, scene.stamps(), work.job)
 
 
 def _do(order: Order, start: int, windows: list[BBox]) -> tuple[int, Rows]:
     with _OPENING:
-        model = _model(order.model, order.precision, order.identity)
+        model = _model(order.model, order.precision, order.floats, order.identity)
         scene = _scene(order.path, order.bands, order.stamps)
     work = Work(model, scene, order.job)
     return start, work.run(work.read(windows))
 
 
 @lru_cache(maxsize=1)
-def _model(name: str, precision: str, identity: tuple[str, str]) -> Loaded:
-    model = Loaded.read(name, None, precision)
+def _model(name: str, precision: str, floats: str, identity: tuple[str, str]) -> Loaded:
+    """In the client's precision, but for int8 on a device that lacks it."""
+    model = Loaded.read(name, None, None if precision == INTEGERS else precision, floats)
     if (__version__, model.digest) != identity:
         raise GeoditError(
             f"{name}: a worker has other weights or another version of geodit than this machine"

@@ -37,7 +37,8 @@ class Journal:
                 if time.time() - old.stat().st_mtime > KEPT_FOR:
                     old.unlink()
         with suppress(OSError):
-            identity = repr((__version__, model.digest, model.device.type, scene.stamps(), scene.bands, job))
+            arithmetic = model.device.type, model.precision
+            identity = repr((__version__, model.digest, arithmetic, scene.stamps(), scene.bands, job))
             journal.path = (
                 folder / f"{hashlib.sha256(identity.encode() + windows.tobytes()).hexdigest()}.jsonl"
             )

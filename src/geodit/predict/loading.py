@@ -24,13 +24,17 @@ class Loaded:
         weight = next(checkpoint.network.parameters())
         self.device, self.dtype = weight.device, weight.dtype
         integers = any(isinstance(each, IntegerLinear) for each in checkpoint.encoder.modules())
-        self.precision = INTEGERS if integers else "bf16" if self.dtype == torch.bfloat16 else "fp32"
+        self.floats = "bf16" if self.dtype == torch.bfloat16 else "fp32"
+        self.precision = INTEGERS if integers else self.floats
         self.eyes = Eyes(checkpoint.encoder)
 
     @classmethod
-    def read(cls, model: str | Path, device: str | None, precision: str | None) -> Self:
+    def read(
+        cls, model: str | Path, device: str | None, precision: str | None, floats: str | None = None
+    ) -> Self:
+        """``floats`` names the precision of floating point alone, and leaves the choice of int8 open."""
         where = choose_device(device)
-        dtype = DTYPES[choose_precision(where, precision)]
+        dtype = DTYPES[choose_precision(where, floats or precision)]
         checkpoint = read_checkpoint(model, dtype)
         networks = [each.network for each in (checkpoint, *checkpoint.experts.values())]
         whole = torch.nn.ModuleList([checkpoint.encoder, *networks]).to(where)
@@ -44,6 +48,9 @@ class Loaded:
 
     @cached_property
     def digest(self) -> str:
-        """Of its settings and weights, so that work is never continued or shared with another model."""
+        """Of its settings and weights, so that work is never continued or shared with another model.
+
+        It is the same on every device, with and without int8.
+        """
         tensors = self.checkpoint.modules().state_dict() | self.checkpoint.tables.tensors()
-        return digest_of(tensors.values(), self.manifest.model_dump_json() + self.precision)
+        return digest_of(map(tensors.__getitem__, sorted(tensors)), self.manifest.model_dump_json())

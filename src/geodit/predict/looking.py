@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol, Self
 
+import torch
 from torch import Tensor
 
 from geodit.boxes import BBox
@@ -20,7 +21,7 @@ from geodit.predict.familiarity import UNFAMILIAR, UNUSUAL, doubted, familiarity
 from geodit.predict.reading import answerer
 from geodit.predict.results import Method, Result
 from geodit.predict.tower import label_logits, weigh_labels
-from geodit.predict.writing import Written, weigh, write, write_captions
+from geodit.predict.writing import Written, captioner, weigh, write, write_captions
 from geodit.tasks import prompts
 from geodit.tasks.scales import Ground
 
@@ -61,8 +62,10 @@ class Captioning(_ByCore):
 
     def __call__(self, checkpoint: Checkpoint, features: Tensor) -> list[Result]:
         asked = self.asked or [prompts.CAPTION] * len(features)
-        known = familiarity(checkpoint.experts.get("caption", checkpoint), features)
-        texts = write_captions(checkpoint, features, asked, self.decoding, known < UNUSUAL)
+        # An expert has no landmarks, so it takes care with every image and doubts none.
+        by_expert = torch.tensor([captioner(checkpoint, prompt) is not checkpoint for prompt in asked])
+        known = familiarity(checkpoint, features).masked_fill(by_expert, 1)
+        texts = write_captions(checkpoint, features, asked, self.decoding, (known < UNUSUAL) | by_expert)
         return doubted([_said(text, text.mean_confidence) for text in texts], known)
 
 

@@ -80,6 +80,16 @@ def _best(checkpoint: Checkpoint, filled: Sample, decoding: Decoding, familiar: 
     return results
 
 
+def _careful(decoding: Decoding) -> Decoding:
+    return decoding.model_copy(update={"threshold": decoding.threshold and max(decoding.threshold, CAREFUL)})
+
+
+def captioner(checkpoint: Checkpoint, prompt: str) -> Checkpoint:
+    """The expert in a user's own captions, if it learned this kind; otherwise the model."""
+    expert = checkpoint.experts.get("caption", checkpoint)
+    return expert if prompt == prompts.CAPTION or "region" in expert.manifest.learned.skills else checkpoint
+
+
 def write_captions(
     checkpoint: Checkpoint, features: Tensor, asked: Sequence[str], decoding: Decoding, strange: Tensor
 ) -> list[Written]:
@@ -88,18 +98,10 @@ def write_captions(
     Those that are ``strange`` [B] are written more slowly.
     """
     texts: dict[int, Written] = {}
-    careful = decoding.model_copy(
-        update={"threshold": decoding.threshold and max(decoding.threshold, CAREFUL)}
-    )
-    ways = [
-        (prompt, careful if odd else decoding) for prompt, odd in zip(asked, strange.tolist(), strict=True)
-    ]
+    ways = [*zip(asked, (_careful(decoding) if odd else decoding for odd in strange.tolist()), strict=True)]
     for prompt, own in set(ways):
         rows = [index for index, way in enumerate(ways) if way == (prompt, own)]
-        writer = checkpoint.experts.get("caption", checkpoint)
-        writer = (
-            writer if prompt == prompts.CAPTION or "region" in writer.manifest.learned.skills else checkpoint
-        )
+        writer = captioner(checkpoint, prompt)
         visual = writer.network.projector(features)[rows]
         texts |= dict(zip(rows, _captions(writer, visual, prompt, own), strict=True))
     return [texts[index] for index in range(len(asked))]

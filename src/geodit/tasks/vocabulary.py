@@ -24,8 +24,8 @@ def normalise(text: str) -> str:
 
 
 def stutters(text: str) -> bool:
-    """Whether a word stands twice in a row."""
-    return any(a == b for a, b in pairwise(re.findall(r"[\w-]+", text)))
+    """Whether a word stands twice in a row. A special token may, since two coordinates can be equal."""
+    return any(a and a == b for a, b in pairwise(re.findall(r"<\|\w+\|>|([\w-]+)", text)))
 
 
 class Vocabulary:

@@ -63,6 +63,10 @@ class Beginning:
 
         own_encoder = any("encoder" in stage.train for stage in recipe.stages)
         own_encoder |= bool(parent and parent.own_encoder)
+        if own_encoder and recipe.int8:
+            raise RecipeError(
+                f"{recipe.start_from}: has an encoder of its own, and int8 needs a published one"
+            )
         encoder = build_encoder(config, DTYPES["fp32" if own_encoder else precision])
         torch.manual_seed(recipe.seed)
         words = None

@@ -9,7 +9,6 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from geodit.errors import RecipeError
 from geodit.models.checkpoint import Checkpoint
 from geodit.models.integers import measure_ranges
 from geodit.models.tables import Tables
@@ -42,8 +41,7 @@ def with_landmarks(checkpoint: Checkpoint, curriculum: Curriculum, features: Fea
 
     def summaries(sources: Iterable[Source]) -> Tensor:
         unturned = (replace(crop, turn=0) for each in sources if not each.windows for crop in each.crops)
-        if not (crops := _sample([*dict.fromkeys(unturned)], LANDMARKS)):
-            raise RecipeError("landmarks need scenes to train on, and others as a val")
+        crops = _sample([*dict.fromkeys(unturned)], LANDMARKS)
         batches = (crops[start : start + BATCH] for start in range(0, len(crops), BATCH))
         return torch.cat(
             [projector.summary(features(each, config.scene.view).cpu().float()) for each in batches]

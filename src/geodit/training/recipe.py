@@ -124,8 +124,11 @@ class Recipe(Settings):
         tuned = any("encoder" in stage.train for stage in self.stages)
         if tuned and any(isinstance(data, CaptionData) and data.exemplars for data in self.data.values()):
             raise ValueError("exemplars are chosen by features, so they need a frozen encoder")
-        if (self.int8 or self.landmarks) and (tuned or self.kind != "geodit" or "instructions" in kinds):
-            raise ValueError("int8 and landmarks need a GeoDiT with a frozen encoder, and no instructions")
+        if (self.int8 or self.landmarks) and (tuned or self.kind != "geodit" or self.backbone):
+            raise ValueError("int8 and landmarks need a GeoDiT with a frozen encoder, and no backbone")
+        validated = {data.lessons for data in self.data.values() if data.val}
+        if self.landmarks and not validated - {"windows", *TEXT_ONLY}:
+            raise ValueError("landmarks need scenes with a val")
         return self
 
     @property
