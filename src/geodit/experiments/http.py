@@ -16,6 +16,7 @@ from urllib.parse import urlsplit
 
 from geodit.errors import GeoditError
 from geodit.evaluation.bootstrap import Metric
+from geodit.experiments.processes import flags_of
 from geodit.experiments.study import Study, Table
 from geodit.extras import require
 from geodit.predict.model import Model
@@ -34,14 +35,19 @@ class Client:
         self._host, self._own = urlsplit(address).netloc, local()
 
     def caption(self, image: Path) -> str | None:
-        """An image's caption, or None if the request failed."""
+        return self.call("caption", image)
+
+    def call(self, task: str, image: Path, **fields: str) -> str | None:
+        """The text of a task's result, or None if the request failed."""
         if not hasattr(self._own, "connection"):
             self._own.connection = HTTPConnection(self._host, timeout=600)
-        head = f'--{_BOUNDARY}\r\nContent-Disposition: form-data; name="image"; filename="image"\r\n\r\n'
+        part = f"--{_BOUNDARY}\r\nContent-Disposition: form-data; name="
+        head = "".join(f'{part}"{name}"\r\n\r\n{value}\r\n' for name, value in fields.items())
+        head += f'{part}"image"; filename="image"\r\n\r\n'
         body = head.encode() + image.read_bytes() + f"\r\n--{_BOUNDARY}--\r\n".encode()
         headers = {"Content-Type": f"multipart/form-data; boundary={_BOUNDARY}"}
         try:
-            self._own.connection.request("POST", "/v1/caption", body, headers)
+            self._own.connection.request("POST", f"/v1/{task}", body, headers)
             return json.load(self._own.connection.getresponse()).get("text")
         except (OSError, HTTPException, ValueError):
             self._own.connection.close()
@@ -50,9 +56,8 @@ class Client:
 
 def http(study: Study, requests: int = REQUESTS) -> Iterator[Table]:
     """Captions of images that are new to the model. Python and the server take turns, so drift hits both."""
-    require("server", "fastapi", "uvicorn", "python_multipart")
     images = cycle([example.image for example in study.read("rsicd", "caption")])
-    with _server(study.model) as (address, pid):
+    with serving(study.model) as (address, pid):
         client = Client(address)
         yield _one_by_one(study.model, client, [*islice(images, WARM_UP + SINGLES)])
         yield _under_load(study.model, client, pid, images, requests)
@@ -101,10 +106,10 @@ def _under_load(model: Model, client: Client, pid: int, images: Iterator[Path], 
 
 
 @contextmanager
-def _server(model: Model) -> Iterator[tuple[str, int]]:
+def serving(model: Model) -> Iterator[tuple[str, int]]:
     """The address and process id of the real command, with this model."""
-    flags = ["--model", model.name, "--device", str(model.device), "--precision", model.precision]
-    command = [sys.executable, "-m", "geodit", "serve", "--port", "0", *flags]
+    require("server", "fastapi", "uvicorn", "python_multipart")
+    command = [sys.executable, "-m", "geodit", "serve", "--port", "0", *flags_of(model)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
             assert process.stdout is not None

@@ -6,6 +6,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from random import Random
 from statistics import median
@@ -16,14 +17,17 @@ import torch
 from PIL import Image
 
 from geodit.datasets import Example
+from geodit.errors import GeoditError
 from geodit.evaluation.bootstrap import Metric
 from geodit.evaluation.scorer import Prediction, score
+from geodit.experiments.http import Client, serving
 from geodit.experiments.mosaics import write_large
 from geodit.experiments.peers import CachedDecoder, SmolVLM, StockEncoder
 from geodit.experiments.processes import flags_of, measure
 from geodit.experiments.study import Study, Table
 from geodit.predict.looking import Captioning
 from geodit.predict.model import Model
+from geodit.predict.writing import with_care
 
 T = TypeVar("T")
 
@@ -66,6 +70,8 @@ def speed(study: Study) -> Iterator[Table]:
     with TemporaryDirectory() as folder:
         yield from _large_inputs(model, stock, objects, Path(folder))
     yield _commands(model, scenes[0].image, objects[0].image)
+    if find_spec("uvicorn"):
+        yield _over_http(model, stock, (example.image for example in scenes[::-1] * 10), rounds)
 
 
 def _small_images(model: Model, stock: StockEncoder, images: Iterator[Path], rounds: int) -> Table:
@@ -85,12 +91,28 @@ def _small_images(model: Model, stock: StockEncoder, images: Iterator[Path], rou
     return watch.table(f"224 px files; {model.device}, {model.precision}", STOCK, "Times the stock encoder")
 
 
+def _over_http(model: Model, stock: StockEncoder, images: Iterator[Path], rounds: int) -> Table:
+    fields = {"ask": {"question": QUESTIONS[0]}, "ground": {"phrase": "the leftmost plane"}}
+    watch = Stopwatch()
+    with serving(model) as (address, _):
+        client = Client(address)
+        for _ in range(rounds):
+            watch(STOCK, stock, 1)
+            time.sleep(0.05)  # until this process's idle threads stop spinning
+            for task in ("caption", "classify", "ask", "detect", "ground"):
+                request = partial(client.call, task, next(images), **fields.get(task, {}))
+                if watch(task.capitalize(), request) is None:
+                    raise GeoditError(f"the server refused to {task}")
+            time.sleep(0.05)
+    return watch.table("224 px files, over HTTP", STOCK, "Times the stock encoder")
+
+
 def _peers(model: Model, examples: Sequence[Example]) -> Iterator[Table]:
     whole, alone, other = Stopwatch(), Stopwatch(), SmolVLM(model)
     decoders = {"GPT-2 ClipCap, 124M": False, "Autoregressive, of the core's size": True}
     peers = {name: CachedDecoder(model, own_size) for name, own_size in decoders.items()}
     look, texts = Captioning(model.manifest.defaults.caption), defaultdict(list)
-    view = look.view(model.checkpoint)
+    view, careful = look.view(model.checkpoint), Captioning(with_care(look.decoding))
     for example in examples:
         ours = whole("geodit", model.caption, example.image)
         texts["geodit"].append(Prediction(ours.text))
@@ -98,6 +120,7 @@ def _peers(model: Model, examples: Sequence[Example]) -> Iterator[Table]:
         with ours.origin.open() as scene:
             features = model.eyes([scene.read(None, (view.size, view.size)).pixels], view)
         alone("geodit", look, model.checkpoint, features)
+        alone("geodit, as on an unusual image", careful, model.checkpoint, features)
         for name, decoder in peers.items():
             alone(name, decoder, len(ours.trace) + 1)
     table = whole.table(f"File to caption, {len(examples)} UCM images", "geodit", "Times geodit's")

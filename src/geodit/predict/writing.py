@@ -80,7 +80,7 @@ def _best(checkpoint: Checkpoint, filled: Sample, decoding: Decoding, familiar: 
     return results
 
 
-def _careful(decoding: Decoding) -> Decoding:
+def with_care(decoding: Decoding) -> Decoding:
     return decoding.model_copy(update={"threshold": decoding.threshold and max(decoding.threshold, CAREFUL)})
 
 
@@ -98,7 +98,7 @@ def write_captions(
     Those that are ``strange`` [B] are written more slowly.
     """
     texts: dict[int, Written] = {}
-    ways = [*zip(asked, (_careful(decoding) if odd else decoding for odd in strange.tolist()), strict=True)]
+    ways = [*zip(asked, (with_care(decoding) if odd else decoding for odd in strange.tolist()), strict=True)]
     for prompt, own in set(ways):
         rows = [index for index, way in enumerate(ways) if way == (prompt, own)]
         writer = captioner(checkpoint, prompt)
