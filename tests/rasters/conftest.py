@@ -20,6 +20,7 @@ def surveyor(finder, tmp_path_factory):
     folder = shutil.copytree(finder, tmp_path_factory.mktemp("surveyor") / "model")
     config = json.loads((folder / "config.json").read_text())
     config["defaults"]["ground"] = GROUND
+    config["defaults"]["min_score"] = 0.5  # its weak boxes vary with the libraries that trained it
     (folder / "config.json").write_text(json.dumps(config))
     return folder
 
