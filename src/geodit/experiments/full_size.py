@@ -14,6 +14,7 @@ from geodit.models.checkpoint import Checkpoint
 from geodit.models.core import Block
 from geodit.models.geodit import GeoDiT, GeoDiTConfig
 from geodit.models.hardware import choose_device
+from geodit.models.hollow import hollow
 from geodit.models.manifest import Learned, Manifest, Provenance
 from geodit.models.packed import can_pack, pack
 from geodit.models.siglip import Layer, Shape, SigLIP
@@ -46,7 +47,7 @@ def outline(recipe: Recipe) -> Checkpoint:
         [f"<|spare_{row}|>" for row in range(tokenizer.get_vocab_size(), LLADA_TOKENS)]
     )
     vocabulary = Vocabulary(tokenizer, TEMPLATES["llada"])
-    with torch.device("meta"):
+    with hollow():
         network, encoder = GeoDiT(recipe.model, SO400M.hidden_size, vocabulary), SigLIP(SO400M)
     training = Provenance(geodit="", precision="bf16", steps=0, data=())
     manifest = Manifest(model=recipe.model, learned=Learned(skills=("caption",)), training=training)

@@ -19,6 +19,7 @@ from geodit.models.canvases.grid import GridCanvas
 from geodit.models.canvases.sequence import SequenceCanvas
 from geodit.models.canvases.tokens import TokenCanvas
 from geodit.models.core import Core, CoreConfig, Prefix
+from geodit.models.hollow import hollow
 from geodit.models.hub import Source
 from geodit.models.lexicon import Lexicon, LexiconConfig
 from geodit.models.projector import Projector, ProjectorView
@@ -162,7 +163,7 @@ class GeoDiT(nn.Module):
         width = config.core.width
         self.config, self.vocabulary, self.words = config, vocabulary, words
         self.projector = Projector(config.scene, encoder_width, width)
-        with torch.device("meta") if config.backbone else nullcontext():
+        with hollow() if config.backbone else nullcontext():
             self.core = Core(config.core)
             self.text = TokenCanvas(
                 len(vocabulary), width, vocabulary.mask, vocabulary.end, config.slots, stop=vocabulary.stop

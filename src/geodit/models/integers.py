@@ -3,7 +3,7 @@
 Plain quantisation ruins SigLIP's features, since a few channels are up to a thousand times as large as the
 rest. So each channel is centred and scaled by a range that was measured in training, the weights take over
 a part of that scale (SmoothQuant, Xiao et al. 2023), and the widest channels of each MLP stay in floating
-point. Nothing depends on an image's batch.
+point. No scale depends on an image's batch.
 """
 
 from collections.abc import Iterable, Iterator
@@ -14,12 +14,14 @@ from torch import Tensor, nn
 
 from geodit.errors import CheckpointError
 from geodit.models.packed import USUAL_ROWS, Fused, join
-from geodit.models.siglip import Layer, SigLIP, View
+from geodit.models.siglip import SigLIP, View
 
 STRENGTH = 0.6
 """The power of a channel's range in its scale. At 1, channels that seldom fire would be clipped."""
 WIDEST = 32
 """How many channels of an MLP's hidden layer stay in floating point, at most."""
+LINEARS = ("self_attn.q_proj+k_proj+v_proj", "self_attn.out_proj", "mlp.fc1", "mlp.fc2")
+"""Those of a joined layer, in the order of the ranges."""
 
 
 class IntegerLinear(Fused):
@@ -93,22 +95,22 @@ def quantise(encoder: SigLIP, ranges: Tensor) -> None:
         raise CheckpointError("the model's ranges for int8 don't fit its encoder; pass --precision fp32")
     own = iter(ranges.split(channels, dim=1))
     for layer in encoder.layers:
-        assert isinstance(layer, Layer)
         join(layer)
-        for parent in (layer.self_attn, layer.mlp):
-            for name in sorted(parent, key=lambda name: name in ("out_proj", "fc2")):
-                plain = parent[name]
-                assert isinstance(plain, nn.Linear)
-                widest = min(WIDEST, plain.in_features // 8) * (name == "fc2")
-                parent[name] = IntegerLinear(plain, next(own), widest)
+        for name in LINEARS:
+            plain = _linear(layer, name)
+            widest = min(WIDEST, plain.in_features // 8) * (name == "mlp.fc2")
+            layer.set_submodule(name, IntegerLinear(plain, next(own), widest))
 
 
 def _measured(encoder: SigLIP) -> Iterator[nn.Linear]:
-    for layer in encoder.layers:
-        for name in ("self_attn.q_proj", "self_attn.out_proj", "mlp.fc1", "mlp.fc2"):
-            linear = layer.get_submodule(name)
-            assert isinstance(linear, nn.Linear)
-            yield linear
+    """Before they are joined, the first of some siblings stands for all."""
+    return (_linear(layer, name.partition("+")[0]) for layer in encoder.layers for name in LINEARS)
+
+
+def _linear(layer: nn.Module, name: str) -> nn.Linear:
+    linear = layer.get_submodule(name)
+    assert isinstance(linear, nn.Linear)
+    return linear
 
 
 def _packed(weight: Tensor) -> Tensor:

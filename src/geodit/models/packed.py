@@ -45,10 +45,9 @@ class PackedLinear(Fused):
     def _save_to_state_dict(self, destination: dict[str, Any], prefix: str, keep_vars: bool) -> None:
         parent, dot, names = prefix.removesuffix(".").rpartition(".")
         for kind, whole in (("weight", self.packed.to_dense()), ("bias", self.offset)):
-            for name, part in zip(
-                names.split("+"), () if whole is None else whole.split(self.widths), strict=False
-            ):
-                destination[f"{parent}{dot}{name}.{kind}"] = part
+            if whole is not None:
+                for name, part in zip(names.split("+"), whole.split(self.widths), strict=True):
+                    destination[f"{parent}{dot}{name}.{kind}"] = part
 
 
 def can_pack(device: torch.device, dtype: torch.dtype) -> bool:

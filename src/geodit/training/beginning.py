@@ -1,7 +1,6 @@
 """A recipe's model before its first step."""
 
 from itertools import chain
-from random import Random
 
 import torch
 
@@ -22,6 +21,7 @@ from geodit.models.siglip import SigLIP
 from geodit.tasks import prompts
 from geodit.tasks.chat import TEMPLATES
 from geodit.tasks.vocabulary import Vocabulary
+from geodit.training.crops import sample_crops
 from geodit.training.curriculum import Curriculum
 from geodit.training.features import Features
 from geodit.training.inheritance import inheritance, take_core
@@ -104,7 +104,7 @@ class Beginning:
         for windows, (projector, view) in enumerate(zip(projectors, network.config.views, strict=True)):
             crops = self._curriculum.first_crops(bool(windows))
             if crops and view.normalise and f"network.{'detector.' * windows}projector.centre" not in given:
-                crops = Random(0).sample(crops, min(len(crops), STANDARDISING_CROPS))
+                crops = sample_crops(crops, STANDARDISING_CROPS)
                 with torch.no_grad():
                     projector.standardise(features(crops, view))
         if not isinstance(network, GeoDiT):

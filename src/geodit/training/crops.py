@@ -2,7 +2,7 @@
 
 import io
 import random
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -64,6 +64,11 @@ def render(crops: Iterable[Crop], size: int) -> Iterator[NDArray[np.uint8]]:
     for image, run in groupby(crops, key=lambda crop: crop.image):
         with open_scene(image) as scene:
             yield from (crop.render(scene, size) for crop in run)
+
+
+def sample_crops(crops: Sequence[Crop], most: int) -> list[Crop]:
+    """The same random ones each time."""
+    return random.Random(0).sample(crops, min(len(crops), most))
 
 
 def turned(bbox: BBox, turn: int) -> BBox:

@@ -1,8 +1,7 @@
 """A checkpoint's tables, measured on a recipe's images."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
-from random import Random
 
 import numpy as np
 import torch
@@ -14,7 +13,7 @@ from geodit.models.integers import measure_ranges
 from geodit.models.tables import Tables
 from geodit.predict.familiarity import likeness
 from geodit.predict.tower import embed_labels
-from geodit.training.crops import Crop, render
+from geodit.training.crops import render, sample_crops
 from geodit.training.curriculum import Curriculum
 from geodit.training.features import BATCH, Features
 from geodit.training.sources.base import Source
@@ -28,7 +27,7 @@ def encoder_ranges(checkpoint: Checkpoint, curriculum: Curriculum) -> Tensor:
     """What the encoder's layers see of a sample of scenes and of windows, rounded as it will be stored."""
     batches = []
     for windows, view in enumerate(checkpoint.manifest.model.views):
-        if crops := _sample(curriculum.first_crops(bool(windows)), RANGE_CROPS):
+        if crops := sample_crops(curriculum.first_crops(bool(windows)), RANGE_CROPS):
             pixels = torch.from_numpy(np.stack([*render(crops, view.size)]))
             batches += [(batch, view) for batch in pixels.split(BATCH)]
     return measure_ranges(checkpoint.siglip, batches).half().float()
@@ -41,7 +40,7 @@ def with_landmarks(checkpoint: Checkpoint, curriculum: Curriculum, features: Fea
 
     def summaries(sources: Iterable[Source]) -> Tensor:
         unturned = (replace(crop, turn=0) for each in sources if not each.windows for crop in each.crops)
-        crops = _sample([*dict.fromkeys(unturned)], LANDMARKS)
+        crops = sample_crops([*dict.fromkeys(unturned)], LANDMARKS)
         batches = (crops[start : start + BATCH] for start in range(0, len(crops), BATCH))
         return torch.cat(
             [projector.summary(features(each, config.scene.view).cpu().float()) for each in batches]
@@ -56,7 +55,3 @@ def with_landmarks(checkpoint: Checkpoint, curriculum: Curriculum, features: Fea
     return replace(
         checkpoint.tables, landmarks=landmarks, origin=origin, likenesses=likenesses, meanings=meanings
     )
-
-
-def _sample(crops: Sequence[Crop], most: int) -> list[Crop]:
-    return Random(0).sample(crops, min(len(crops), most))
